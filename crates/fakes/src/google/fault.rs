@@ -3,6 +3,7 @@
 pub(super) use crate::fault::{Fault, Reply, ensure};
 
 pub(super) const SERVICE_DISABLED: &str = "SERVICE_DISABLED";
+pub(super) const TOO_MANY_OPERATIONS: &str = "CONCURRENT_OPERATIONS_QUOTA_EXCEEDED";
 
 pub(super) fn not_found(message: impl Into<String>) -> Fault {
     Fault::new(404, "NOT_FOUND", message)

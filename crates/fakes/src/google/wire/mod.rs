@@ -11,7 +11,7 @@ use hyper::{Response, StatusCode};
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::fault::{Fault, Reply, SERVICE_DISABLED};
+use super::fault::{Fault, Reply, SERVICE_DISABLED, TOO_MANY_OPERATIONS};
 use super::request::Request;
 use super::{Call, projects};
 
@@ -77,7 +77,11 @@ fn error(request: &Request, fault: &Fault) -> Value {
     let is_disabled = fault.code == SERVICE_DISABLED;
     let mut error = json!({"code": fault.status, "message": fault.message});
     if request.api == Api::Compute {
-        let reason = if is_disabled { "accessNotConfigured" } else { &fault.code };
+        let reason = match fault.code.as_str() {
+            SERVICE_DISABLED => "accessNotConfigured",
+            TOO_MANY_OPERATIONS => "rateLimitExceeded",
+            code => code,
+        };
         error["errors"] = json!([{"message": fault.message, "domain": "global", "reason": reason}]);
     } else {
         error["status"] = if is_disabled { "PERMISSION_DENIED" } else { &fault.code }.into();
@@ -88,7 +92,7 @@ fn error(request: &Request, fault: &Fault) -> Value {
             json!([{"message": fault.message, "domain": "global", "reason": "failedPrecondition"}]);
     }
     let reason = match fault.code.as_str() {
-        SERVICE_DISABLED => SERVICE_DISABLED,
+        code @ (SERVICE_DISABLED | TOO_MANY_OPERATIONS) => code,
         "rateLimitExceeded" | "RESOURCE_EXHAUSTED" => "RATE_LIMIT_EXCEEDED",
         _ => return error,
     };

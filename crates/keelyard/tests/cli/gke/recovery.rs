@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use keelyard_fakes::Fault;
 use keelyard_fakes::google::Options;
 
 use super::{EXAMPLE, small_with};
@@ -78,4 +79,21 @@ fn every_fifth_request_may_be_throttled() {
     assert!(project.calls().iter().any(|it| it.error.as_deref() == Some("rateLimitExceeded")));
     assert_eq!(project.contents(), undisturbed.contents());
     project.destroy_leaving(&before);
+}
+
+#[test]
+fn a_refusal_that_passes_is_waited_out() {
+    for (action, status, code, message) in [
+        ("serviceusage.services.enable", 400, "FAILED_PRECONDITION", "Precondition check failed."),
+        (
+            "compute.networks.insert",
+            403,
+            "CONCURRENT_OPERATIONS_QUOTA_EXCEEDED",
+            "Rate Limit Exceeded",
+        ),
+        ("compute.networks.insert", 403, "userRateLimitExceeded", "User Rate Limit Exceeded"),
+        ("compute.routers.insert", 400, "resourceNotReady", "The resource 'dev' is not ready"),
+    ] {
+        recovery::outlasts(&fresh(), action, Fault::new(status, code, message), OnGoogle::apply);
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use keelyard_fakes::Verdict;
+use keelyard_fakes::{Fault, Verdict};
 
 use super::cloud::{ADOPT, APPLY, DESTROY, Fake, On};
 
@@ -62,6 +62,21 @@ pub(crate) fn kill_at(project: &On<impl Fake>, line: &str, point: &Point) {
     }
     keelyard.kill().unwrap();
     keelyard.wait().unwrap();
+}
+
+/// Refuses the first call of `action`, and checks that `run` then makes it again.
+#[track_caller]
+pub(crate) fn outlasts<F: Fake, T>(
+    project: &On<F>,
+    action: &str,
+    fault: Fault,
+    run: impl FnOnce(&On<F>) -> T,
+) {
+    at(project, &(action.to_owned(), 0), move || Verdict::Refuse(fault.clone()));
+    run(project);
+    let calls = project.calls();
+    let mut tries = calls.iter().map(F::gist).filter(|it| it.action == action);
+    assert!(tries.any(|it| it.has_failed) && tries.any(|it| !it.has_failed), "{action}");
 }
 
 /// Disturbs the apply of a new `project` at each of some points, and checks that one more gives what an
