@@ -22,10 +22,10 @@ gke() {
         awk -F' *[|] *' -v OFS='\t' '
             function day(cell) { return cell ~ /^20[0-9][0-9]-[0-9][0-9]-[0-9][0-9]/ ? substr(cell, 1, 10) : "-" }
             NF == 11 && match($1, /1\.[0-9][0-9]/) {
-                print substr($1, RSTART + 2, 2), day($2), day($10), day($11), day($4), day($6), day($8)
+                print substr($1, RSTART + 2, 2), day($2), day($10), day($11)
             }' >"$work/rows"
     write_table calendar-gke "$work/rows" "source: Google's GKE release schedule, $page" \
-        "columns: minor, in Rapid, end of standard support, end of extended support, in Regular, in Stable, in Extended"
+        "columns: minor, in Rapid, end of standard support, end of extended support"
 }
 
 case ${1:-} in

@@ -1,11 +1,11 @@
 #!/bin/bash
 # Reads the flags and feature gates of each Kubernetes minor from its binaries.
 # Usage: facts-components.sh [FEATUREGATES.GO BIN_DIR...]
-# FEATUREGATES.GO is Gardener's list of gates; each BIN_DIR holds the five components of one minor.
+# FEATUREGATES.GO is Gardener's list of gates; each BIN_DIR holds the four components of one minor.
 # shellcheck source=scripts/facts-common.sh
 . "$(dirname "$0")/facts-common.sh"
 
-components=(kube-apiserver kube-controller-manager kube-proxy kube-scheduler kubelet)
+components=(kube-apiserver kube-controller-manager kube-scheduler kubelet)
 gardener=pkg/utils/validation/features/featuregates.go
 # A flag that --help omits can only be asked for by name. Most were shown by some earlier minor.
 # These were hidden before 1.23, and were found among the strings that the binaries' flag code uses.
@@ -18,7 +18,6 @@ declare -A hidden=(
         deleting-pods-burst deleting-pods-qps deployment-controller-sync-period
         experimental-cluster-signing-duration horizontal-pod-autoscaler-downscale-delay
         horizontal-pod-autoscaler-upscale-delay node-sync-period register-retry-count"
-    [kube-proxy]="healthz-port metrics-port"
     [kube-scheduler]="address port"
     [kubelet]="experimental-dockershim-root-directory"
 )
