@@ -33,6 +33,13 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
             "name a role of your own",
         ));
     }
+    if let Some(alias) = eks.kms_key.as_ref().filter(|arn| arn.resource().starts_with("alias/")) {
+        report.push(invalid(
+            alias.span,
+            "EKS keeps the key behind an alias, so no plan could compare the two",
+            "give the ARN of the key itself",
+        ));
+    }
     let mut all = References { eks, report };
     all.arns(&ROLE, eks.assume_role.iter().map(|role| &role.arn));
     all.arns(&PRINCIPAL, &eks.admins);

@@ -1,6 +1,6 @@
 //! Tags, and the labels and taints that become tags.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use keelyard_spec::rules;
 use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Span, Spanned, TextMap, quoted};
@@ -14,6 +14,7 @@ pub(super) fn check(file: &Cluster, report: &mut Diagnostics) {
     let none = TextMap::default();
     let shared = file.tags.as_deref().unwrap_or(&none);
     syntax(shared, report);
+    twins(shared, report);
     if let Some(tags) = &file.tags {
         count(tags.span, "tags", shared.keys().count(), report);
     }
@@ -62,6 +63,24 @@ fn syntax(tags: &TextMap, report: &mut Diagnostics) {
                     format!("{} is not a tag {part}", quoted(text)),
                 )
                 .help(format!("use up to {longest} letters, digits, spaces and `_.:/=+-@`")),
+            );
+        }
+    }
+}
+
+/// Only for the file's own tags, since no role gets a pool's.
+fn twins(tags: &TextMap, report: &mut Diagnostics) {
+    let mut seen = BTreeMap::new();
+    for key in tags.keys() {
+        let first = *seen.entry(key.to_lowercase()).or_insert(key);
+        if first.value != key.value {
+            let message =
+                format!("the tags {} and {} differ only in case", quoted(first), quoted(key));
+            let found = Diagnostic::error(rules::INVALID_TAG, key.span, message);
+            report.push(
+                found
+                    .related(first.span, "the first")
+                    .help("keep one: IAM takes them for the same"),
             );
         }
     }

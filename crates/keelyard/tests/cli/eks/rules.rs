@@ -35,6 +35,7 @@ fn cluster() {
         "admins: ['arn:aws:iam::1:policy/a']",
         "admins: ['arn:aws-cn:iam::1:role/a']",
         "admins: ['arn:aws:iam::1:role/aws-service-role/a']",
+        "kmsKey: 'arn:aws:kms:us-east-1:1:alias/a'",
         "zones: 9",
         "zones: [us-east-1a, us-east-1a]",
         "zones: [us-east-1a, eu-west-1a]",
@@ -106,9 +107,10 @@ fn tags() {
     assert_rule_in(
         TOP,
         "invalid-tag",
-        &["tags: {a: 'b,c'}", "tags: {'a!': b}"],
+        &["tags: {a: 'b,c'}", "tags: {'a!': b}", "tags: {Env: a, env: b}"],
         &["tags: {a: ''}"],
     );
+    assert_rule_in(NODES, "invalid-tag", &[], &["tags: {Env: a, env: b}"]);
     assert_rule_in(NODES, "too-many-tags", &[&many(39)], &[&many(38)]);
     assert_rule_in(POOL, "reserved-label", &["labels: {eks.amazonaws.com/a: b}"], &[]);
     assert_rule_in(POOL, "invalid-label", &["labels: {a: ''}"], &[]);

@@ -36,7 +36,7 @@ pub struct Eks {
     pub logs: Option<Spanned<Vec<LogType>>>,
     /// For how many days those are kept; 90 if unset.
     pub log_retention: Option<Spanned<u32>>,
-    /// A KMS key of your own for the cluster's secrets. It can be added, but not changed or removed.
+    /// A KMS key of your own for the cluster's secrets, and not an alias. It can be added, but not changed or removed.
     pub kms_key: Option<Spanned<Arn>>,
     /// Whether `destroy`, and AWS itself, refuse to delete the cluster; false if unset.
     pub deletion_protection: Option<Spanned<bool>>,
