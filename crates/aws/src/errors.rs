@@ -14,13 +14,14 @@ use keelyard_engine::Failure;
 const DENIALS: [&str; 3] = ["AccessDenied", "AccessDeniedException", "UnauthorizedOperation"];
 
 /// The request was not carried out, and may be later.
-const NOT_NOW: [&str; 13] = [
+const NOT_NOW: [&str; 14] = [
     "ConcurrentModification",
     "DeleteConflict",
     "DependencyViolation",
     "InvalidGroup.InUse",
     "InvalidIPAddress.InUse",
     "OperationAbortedException",
+    "OperationInProgress",
     "RequestLimitExceeded",
     "ResourceContention",
     "ResourceInUse",
@@ -43,8 +44,12 @@ const OUTDATED: [&str; 8] = [
 ];
 
 /// The same, where only the message tells.
-const PASSING_MESSAGES: [&str; 3] =
-    ["already at the desired configuration", "No changes needed", "not in ACTIVE"];
+const PASSING_MESSAGES: [&str; 4] = [
+    "already at the desired configuration",
+    "No changes needed",
+    "No managed instance found",
+    "not in ACTIVE",
+];
 
 /// One call that did not succeed. `?` makes it a [`Failure`] of the right sort.
 #[derive(Debug)]
@@ -125,9 +130,12 @@ impl CallError {
     }
 
     fn is_passing(&self) -> bool {
-        // EC2 and IAM take a moment to know what they have just made.
+        // These services take a moment to know what they have just made.
         let is_lag = self.is_absence() && self.action.starts_with("ec2:")
-            || self.code() == "NoSuchEntity" && self.says("role with name");
+            || self.code() == "NoSuchEntity" && self.says("role with name")
+            || self.says("Invalid principal in policy")
+            || self.action == "eks:AssociateAccessPolicy"
+                && self.says("principalArn could not be found");
         // An address is held a while after its NAT gateway, and a balancer may go between two reads.
         let is_race = self.action == "ec2:ReleaseAddress" && self.code() == "AuthFailure"
             || self.action == "elasticloadbalancing:DescribeTags" && self.is_absence();

@@ -3,7 +3,6 @@
 
 use std::convert::Infallible;
 use std::rc::Rc;
-use std::time::Duration;
 
 use keelyard_engine::{Diff, Found, Hazard, Inputs, Job, Kind, Listing, Policy, Result};
 
@@ -11,14 +10,12 @@ use super::balancer::Balancers;
 use super::ec2::requests::{filter, owned_by};
 use super::ec2::security_group::{SecurityGroup, disown};
 use super::ec2::vpc::Vpc;
-use super::ec2::{Piece, interfaces};
+use super::ec2::{DELETION, Piece, guard_duty, interfaces};
 use crate::account::Account;
-use crate::errors::Named;
 use crate::tags::is_by_controller;
 
 /// Both its kind and its id.
 pub(crate) const ID: &str = "leftovers";
-const GUARD_DUTY: &str = "GuardDutyManaged";
 
 /// Where a cluster of ours is, or was.
 pub(crate) struct Site {
@@ -44,30 +41,6 @@ impl Leftovers {
         }
         Ok(())
     }
-
-    /// `GuardDuty` puts an endpoint into a VPC that has nodes, and its interfaces hold the subnets.
-    async fn remove_guard_duty(&self, job: &Job<'_>) -> Result<()> {
-        let Site { account, vpc, .. } = &*self.0;
-        if Vpc::find(account, owned_by(&account.names)).await?.iter().all(|it| it.id != *vpc) {
-            return Ok(());
-        }
-        let request = account.ec2.describe_vpc_endpoints().filters(filter("vpc-id", [vpc]));
-        let request = request.filters(filter(format!("tag:{GUARD_DUTY}"), ["true"]));
-        let all = request.into_paginator().items().send().try_collect().await;
-        for id in
-            all.of("ec2:DescribeVpcEndpoints")?.into_iter().filter_map(|it| it.vpc_endpoint_id)
-        {
-            job.note(format!("deleting {id}"));
-            let request = account.ec2.delete_vpc_endpoints().vpc_endpoint_ids(id);
-            request.send().await.of("ec2:DeleteVpcEndpoints")?;
-        }
-        for group in SecurityGroup::find(account, filter("vpc-id", [vpc])).await? {
-            if group.tags.contains_key(GUARD_DUTY) {
-                SecurityGroup::remove(account, &group, job).await?;
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Kind for Leftovers {
@@ -79,7 +52,7 @@ impl Kind for Leftovers {
     }
 
     fn policy(&self, _: &str) -> Policy {
-        Policy::within(Duration::from_mins(10))
+        Policy::within(DELETION)
     }
 
     async fn list(&self, _: &[(&str, &Infallible)]) -> Result<Listing<()>> {
@@ -119,6 +92,9 @@ impl Kind for Leftovers {
         let by_the_plugin = filter("tag:cluster.k8s.amazonaws.com/name", [&account.names.cluster]);
         interfaces::delete_detached(account, vec![filter("vpc-id", [vpc]), by_the_plugin]).await?;
         self.remove_groups(job).await?;
-        self.remove_guard_duty(job).await
+        if Vpc::find(account, owned_by(&account.names)).await?.iter().any(|it| it.id == *vpc) {
+            guard_duty::remove(account, vpc, job).await?;
+        }
+        Ok(())
     }
 }

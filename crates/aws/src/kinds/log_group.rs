@@ -6,6 +6,7 @@ use std::time::Duration;
 use aws_sdk_cloudwatchlogs::types::LogGroup;
 use keelyard_engine::{Diff, Effect, Found, Hazard, Inputs, Job, Kind, Listing, Policy, Result};
 
+use super::once_tagged;
 use crate::account::Account;
 use crate::errors::{Named, UnlessGone, member};
 use crate::tags::{Retag, TagMap, Tags, ownership};
@@ -140,7 +141,8 @@ impl Kind for LogGroups {
         if group.retention_days != Some(days) {
             let request =
                 logs.put_retention_policy().log_group_name(job.name()).retention_in_days(days);
-            request.send().await.of("logs:PutRetentionPolicy")?;
+            once_tagged(job, async || request.clone().send().await.of("logs:PutRetentionPolicy"))
+                .await?;
         }
         Ok(group.clone())
     }

@@ -16,11 +16,14 @@ pub(crate) mod role;
 pub(crate) mod trust;
 mod update;
 
+use std::time::Duration;
+
 use aws_sdk_eks::Client;
-use keelyard_engine::Result;
+use keelyard_engine::waiting::outwait_lag;
+use keelyard_engine::{Job, Result};
 pub(crate) use link::{Link, Offer};
 
-use crate::errors::Named;
+use crate::errors::{CallError, Named};
 use crate::tags::{Retag, TagMap, Tags};
 
 /// For anything of EKS's own.
@@ -44,4 +47,9 @@ async fn retag_eks(eks: &Client, arn: &str, live: &TagMap, wanted: &Tags) -> Res
             .of("eks:TagResource")?;
     }
     Ok(())
+}
+
+/// Makes a call that a policy may allow only by a tag that has just been set. IAM hears of that late.
+async fn once_tagged<T>(job: &Job<'_>, call: impl AsyncFn() -> Result<T, CallError>) -> Result<T> {
+    outwait_lag(job, Duration::from_mins(1), &["AWS denied"], call).await
 }

@@ -1,11 +1,10 @@
 //! The access entry by which a role's nodes join. EKS makes it with the first node group.
 
-use std::time::Duration;
-
 use keelyard_engine::waiting::outwait_lag;
 use keelyard_engine::{Job, Result};
 
 use super::cluster::LiveCluster;
+use super::role::IAM_LAG;
 use crate::account::Account;
 use crate::errors::{Named, UnlessGone};
 
@@ -17,7 +16,7 @@ pub(super) async fn admit_windows(account: &Account, role: &str, job: &Job<'_>) 
         Err(error) if error.code() == "ResourceInUseException" => Ok(()),
         outcome => outcome.map(drop),
     };
-    outwait_lag(job, Duration::from_mins(2), &["invalid principal"], create).await
+    outwait_lag(job, IAM_LAG, &["invalid principal"], create).await
 }
 
 /// EKS keeps it for good, and it would lock out the nodes of the next role of that name.

@@ -7,7 +7,7 @@ use aws_sdk_eks::types::PodIdentityAssociation;
 use keelyard_engine::waiting::{outwait_lag, side_by_side};
 use keelyard_engine::{Diff, Effect, Found, Hazard, Inputs, Job, Kind, Listing, Policy, Result};
 
-use super::role::Roles;
+use super::role::{IAM_LAG, Roles};
 use super::{Link, cluster, retag_eks};
 use crate::account::Account;
 use crate::errors::{Named, UnlessGone, member};
@@ -15,7 +15,6 @@ use crate::tags::{TagMap, Tags, ownership};
 
 /// What EKS says of a role, or of a trust, that IAM has not told it of yet.
 pub(super) const NEW_ROLE: &[&str] = &["does not exist", "Trust policy"];
-pub(super) const IAM_LAG: Duration = Duration::from_secs(30);
 /// A pod that starts before an association has spread gets no credentials, and nothing tells when it has.
 const SPREADING: Duration = Duration::from_secs(3);
 

@@ -11,6 +11,7 @@ use super::GivenNetwork;
 use crate::account::Account;
 use crate::errors::Named;
 use crate::kinds::ec2::requests::filter;
+use crate::kinds::ec2::route_table::associations;
 use crate::kinds::ec2::subnet::{State, Subnet};
 use crate::kinds::ec2::{Live, Piece};
 
@@ -52,7 +53,7 @@ impl Vpc<'_> {
     fn exit(&self, subnet: &str) -> Option<&str> {
         let with = |is_it: &dyn Fn(Option<&str>, bool) -> bool| {
             self.tables.iter().find(|table| {
-                table.associations().iter().any(|it| is_it(it.subnet_id(), it.main == Some(true)))
+                associations(table).any(|it| is_it(it.subnet_id(), it.main == Some(true)))
             })
         };
         let table = with(&|id, _| id == Some(subnet)).or_else(|| with(&|_, is_main| is_main))?;

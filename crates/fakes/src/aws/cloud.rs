@@ -3,10 +3,11 @@
 //! Nothing runs in the background: slow operations are jobs that the first call after their due
 //! time carries out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use super::eks::Issue;
+use super::fault::Fault;
 use super::paging::Remainders;
 use super::replay::Replays;
 use super::resource::{Item, Kind, Resource};
@@ -40,6 +41,9 @@ pub(super) struct Cloud {
     /// By the name of the add-on.
     pub(super) next_addon_issues: BTreeMap<String, Issue>,
     pub(super) next_update_issue: Option<Issue>,
+    pub(super) next_endpoint_refusal: Option<Fault>,
+    /// What a client has made in EC2, and none has yet been shown.
+    pub(super) unlisted: BTreeSet<String>,
     pub(super) sessions: BTreeMap<String, super::sts::Session>,
     pub(super) remainders: Remainders,
     pub(super) replays: Replays,
@@ -60,6 +64,8 @@ impl Cloud {
             next_node_group_issue: None,
             next_addon_issues: BTreeMap::new(),
             next_update_issue: None,
+            next_endpoint_refusal: None,
+            unlisted: BTreeSet::new(),
             sessions: BTreeMap::new(),
             remainders: Remainders::new(),
             replays: Replays::new(),

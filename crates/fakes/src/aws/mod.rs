@@ -104,6 +104,11 @@ impl Aws {
         self.gateway.account().next_update_issue = Some(eks::Issue::new(code, message));
     }
 
+    /// Makes the next deletion of a VPC endpoint report this, and delete nothing.
+    pub fn fail_next_endpoint_deletion(&self, code: &str, message: &str) {
+        self.gateway.account().next_endpoint_refusal = Some(Fault::client(code, message));
+    }
+
     /// Turns a node group `DEGRADED` until an update of it succeeds.
     pub fn degrade_node_group(
         &self,

@@ -8,10 +8,12 @@ use crate::Kubernetes;
 pub struct Options {
     /// How long clusters, node groups, add-ons, updates and NAT gateways take to come or go.
     pub operation_time: Duration,
-    /// How long EKS cannot see a new role.
+    /// How long EKS cannot see a new role, or give a policy to a new access entry. IAM has no ARN for the role until then.
     pub iam_lag: Duration,
     /// How long EC2 denies knowing an id that it has just returned.
     pub ec2_lag: Duration,
+    /// How long it does so again, once it has first listed the id.
+    pub ec2_relapse: Duration,
     /// The delay before each answer.
     pub latency: Duration,
     /// The most items on a page, where that is fewer than AWS would send.

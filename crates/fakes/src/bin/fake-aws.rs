@@ -33,6 +33,7 @@ fn main() -> io::Result<()> {
         page_size: flags.page_size.map(NonZeroUsize::get),
         throttle_every: flags.throttle_every.map(NonZeroUsize::get),
         kubernetes: flags.kubernetes()?,
+        ..Options::default()
     });
     aws.observe(move |call| {
         let line = json!({

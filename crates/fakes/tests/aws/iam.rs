@@ -48,3 +48,13 @@ fn inline_policies_share_one_limit_that_ignores_whitespace() {
         "MalformedPolicyDocument"
     );
 }
+
+#[test]
+fn a_roles_tag_keys_differ_in_more_than_case() {
+    let world = World::new(Options::default());
+    let tags = ["Env", "env"].map(|key| json!({"Key": key, "Value": "a"}));
+    let statement = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}});
+    let trust = json!({"Statement": [statement]}).to_string();
+    let role = json!({"RoleName": "a", "AssumeRolePolicyDocument": trust, "Tags": tags});
+    assert_eq!(world.refusal("iam:CreateRole", role), "InvalidInput");
+}

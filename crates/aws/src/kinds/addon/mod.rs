@@ -21,8 +21,8 @@ pub(crate) use live::LiveAddon;
 use serde_json::{Value, json};
 use versions::CHOSEN_FOR;
 
-use super::pod_identity::{IAM_LAG, NEW_ROLE};
-use super::role::Roles;
+use super::pod_identity::NEW_ROLE;
+use super::role::{IAM_LAG, Roles};
 use super::update::{Updated, finish};
 use super::{Link, cluster, retag_eks};
 use crate::account::Account;
@@ -31,7 +31,8 @@ use crate::tags::{Tags, ownership};
 
 /// The cluster, or other people's pods, would stop without these. So EKS only lets go of them.
 const ESSENTIAL: [&str; 4] = ["coredns", "eks-pod-identity-agent", "kube-proxy", "vpc-cni"];
-const TIMEOUT: Duration = Duration::from_mins(10);
+/// For one that has left the file, and its `timeout` with it.
+const REMOVAL: Duration = Duration::from_mins(40);
 
 pub(crate) struct Addons {
     pub(crate) account: Rc<Account>,
@@ -144,7 +145,7 @@ impl Kind for Addons {
     }
 
     fn policy(&self, name: &str) -> Policy {
-        Policy::within(self.wanted(name).map_or(TIMEOUT, |it| it.timeout))
+        Policy::within(self.wanted(name).map_or(REMOVAL, |it| it.timeout))
     }
 
     async fn list(&self, wanted: &[(&str, &AddonSpec)]) -> Result<Listing<LiveAddon>> {
@@ -245,7 +246,8 @@ impl Kind for Addons {
             // A new cluster has unmanaged copies of some.
             .resolve_conflicts(ResolveConflicts::Overwrite)
             .set_tags(Some(self.tags_for(spec).to_map()));
-        outwait_lag(job, IAM_LAG, NEW_ROLE, async || {
+        // The second is of the failed one that it replaces.
+        outwait_lag(job, IAM_LAG, &[NEW_ROLE, &["CREATE_FAILED"]].concat(), async || {
             request.clone().send().await.of("eks:CreateAddon")
         })
         .await?;

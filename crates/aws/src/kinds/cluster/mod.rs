@@ -16,6 +16,7 @@ use keelyard_engine::{
 pub(crate) use live::{Endpoints, LiveCluster, minor};
 pub(crate) use spec::{ClusterSpec, role_name};
 
+use super::role::IAM_LAG;
 use super::{leftovers, retag_eks};
 use crate::account::Account;
 use crate::errors::{Named, UnlessGone};
@@ -34,7 +35,7 @@ const ROLE_LAG: [&str; 5] = [
     "IAM role's policy must include",
 ];
 
-/// EKS has been seen to lose sight of a cluster that it is still deleting.
+/// In a row, since EKS has been seen to lose sight of a cluster that it is still deleting.
 const MISSES: u32 = 3;
 
 pub(crate) struct Clusters {
@@ -123,7 +124,7 @@ impl Kind for Clusters {
             .set_encryption_config(spec.kms_key.as_ref().map(|key| vec![changes::encryption(key)]))
             .deletion_protection(spec.is_protected)
             .set_tags(Some(self.tags.to_map()));
-        let reply = outwait_lag(job, Duration::from_mins(2), &ROLE_LAG, async || {
+        let reply = outwait_lag(job, IAM_LAG, &ROLE_LAG, async || {
             request.clone().send().await.of("eks:CreateCluster")
         });
         LiveCluster::new(reply.await?.cluster)
@@ -152,10 +153,11 @@ impl Kind for Clusters {
             request.send().await.of("eks:DeleteCluster").unless_gone()?;
         }
         job.note("EKS is deleting it");
-        for _ in 0..MISSES {
-            poll(job, async || Ok(LiveCluster::read(&self.account).await?.is_none().then_some(())))
-                .await?;
-        }
-        Ok(())
+        let mut misses = 0;
+        poll(job, async || {
+            misses = LiveCluster::read(&self.account).await?.map_or(misses + 1, |_| 0);
+            Ok((misses == MISSES).then_some(()))
+        })
+        .await
     }
 }

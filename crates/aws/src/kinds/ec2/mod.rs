@@ -2,6 +2,7 @@
 
 pub(crate) mod address;
 pub(crate) mod gateway;
+pub(crate) mod guard_duty;
 pub(crate) mod interfaces;
 pub(crate) mod nat;
 pub(crate) mod requests;
@@ -15,9 +16,11 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use aws_sdk_ec2::types::{Filter, ResourceType, Tag, TagSpecification};
 use keelyard_engine::{
-    Diff, Found, Hazard, Inputs, Job, Kind, Listing, Ownership, Phase, Policy, Result,
+    Charge, Deadlines, Diff, Failure, Found, Hazard, Inputs, Job, Kind, Listing, Ownership, Phase,
+    Policy, Result,
 };
 
 use self::requests::{owned_by, retag, tag_map, tag_specification};
@@ -26,8 +29,10 @@ use crate::account::Account;
 use crate::errors::member;
 use crate::prices::Prices;
 use crate::tags::{NAME, TagMap, Tags};
-use keelyard_engine::Charge;
 use keelyard_engine::waiting::poll;
+
+/// The interfaces of a balancer or an endpoint can hold a network for this long after it has gone.
+pub(super) const DELETION: Duration = Duration::from_mins(20);
 
 /// What is wanted of one EC2 resource, and how its kind is handled.
 pub(crate) trait Piece: Sized + 'static {
@@ -58,6 +63,11 @@ pub(crate) trait Piece: Sized + 'static {
     /// Whether it was made and then never touched. Of two with one name, such a one is deleted:
     /// EC2 has no way to make some things only once, and may not list the first in time.
     fn is_bare(_: &Self::State) -> bool {
+        false
+    }
+
+    /// Whether it holds and costs nothing, and is only listed until EC2 clears it away.
+    fn is_void(_: &Self::State) -> bool {
         false
     }
 
@@ -133,19 +143,10 @@ impl<P: Piece> Ec2<P> {
         piece.tags(self.tags.clone().with(NAME, name).titled(title))
     }
 
-    /// Waits until the query that `list` makes shows it, so that a retry cannot make a second.
-    async fn listed(
-        &self,
-        id: &str,
-        job: &Job<'_>,
-        is_done: impl Fn(&P::State) -> Result<bool>,
-    ) -> Result<Live<P::State>> {
-        poll(job, async || {
-            let ours = P::find(&self.account, owned_by(&self.account.names)).await?;
-            let Some(live) = ours.into_iter().find(|live| live.id == id) else { return Ok(None) };
-            Ok(is_done(&live.state)?.then_some(live))
-        })
-        .await
+    /// By the query that `list` makes, so that a retry sees what this has seen.
+    async fn listed(&self, id: &str) -> Result<Option<Live<P::State>>> {
+        let ours = P::find(&self.account, owned_by(&self.account.names)).await?;
+        Ok(ours.into_iter().find(|live| live.id == id))
     }
 }
 
@@ -158,11 +159,13 @@ impl<P: Piece> Kind for Ec2<P> {
     }
 
     fn policy(&self, _: &str) -> Policy {
-        Policy::within(P::PATIENCE)
+        let policy = Policy::within(P::PATIENCE);
+        Policy { deadlines: Deadlines { delete: DELETION, ..policy.deadlines }, ..policy }
     }
 
     async fn list(&self, wanted: &[(&str, &P)]) -> Result<Listing<Self::Observed>> {
         let mut ours = P::find(&self.account, owned_by(&self.account.names)).await?;
+        ours.retain(|live| !P::is_void(&live.state));
         ours.sort_by_key(|live| (P::is_bare(&live.state), live.id.clone()));
         let found = ours.iter().enumerate().map(|(index, live)| {
             let is_surplus =
@@ -212,9 +215,13 @@ impl<P: Piece> Kind for Ec2<P> {
     async fn create(&self, piece: &P, job: &Job<'_>) -> Result<Self::Observed> {
         let tags = tag_specification(P::TYPE, &self.tags(piece, job.name()));
         let id = piece.make(&self.account, tags, job).await?;
-        let made = self.listed(&id, job, |_| Ok(true)).await?;
-        piece.adjust(&self.account, &made, job).await?;
-        Ok(made)
+        // EC2 may lose sight of what it has listed once, and a retry of the step would make a second.
+        poll(job, async || {
+            let Some(made) = self.listed(&id).await? else { return Ok(None) };
+            piece.adjust(&self.account, &made, job).await?;
+            Ok(Some(made))
+        })
+        .await
     }
 
     async fn update(
@@ -233,15 +240,21 @@ impl<P: Piece> Kind for Ec2<P> {
         if P::is_ready(&current.state)? {
             return Ok(current.clone());
         }
-        self.listed(&current.id, job, P::is_ready).await
+        poll(job, async || match self.listed(&current.id).await? {
+            Some(live) if P::is_ready(&live.state)? => Ok(Some(live)),
+            _ => Ok(None),
+        })
+        .await
     }
 
     async fn delete(&self, current: &Self::Observed, job: &Job<'_>) -> Result<()> {
         P::remove(&self.account, current, job).await?;
-        poll(job, async || {
-            let ours = P::find(&self.account, owned_by(&self.account.names)).await?;
-            Ok(ours.iter().all(|live| live.id != current.id).then_some(()))
-        })
-        .await
+        let left = poll(job, async || {
+            let live = self.listed(&current.id).await?.filter(|it| !P::is_void(&it.state));
+            let is_leaving = live.as_ref().is_some_and(|it| P::phase(&it.state) == Phase::Deleting);
+            Ok((!is_leaving).then_some(live))
+        });
+        // A deletion's "not found" may be of something else, such as an address's last interface.
+        left.await?.map_or(Ok(()), |_| Err(Failure::Transient(anyhow!("EC2 still lists it"))))
     }
 }

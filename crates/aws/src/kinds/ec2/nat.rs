@@ -70,6 +70,10 @@ impl Piece for Nat {
         }
     }
 
+    fn is_void(state: &State) -> bool {
+        state.stage == NatGatewayState::Failed
+    }
+
     fn diff(&self, current: Option<&State>, inputs: Inputs<'_>) -> Diff {
         let mut diff = Diff::default();
         if let Some(state) = current {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use aws_sdk_ec2::types::{Filter, ResourceType, TagSpecification};
+use aws_sdk_ec2::types::{
+    self, Filter, ResourceType, RouteTableAssociation, RouteTableAssociationStateCode,
+    TagSpecification,
+};
 use keelyard_engine::{Diff, Effect, Inputs, Job, Ref, ResourceId, Result, Shown};
 
 use super::gateway::Gateway;
@@ -34,6 +37,16 @@ pub(crate) struct State {
     exit: Option<String>,
     /// The id of each subnet's association.
     subnets: BTreeMap<String, String>,
+}
+
+/// Without those that have ended, which EC2 may go on listing.
+pub(crate) fn associations(
+    table: &types::RouteTable,
+) -> impl Iterator<Item = &RouteTableAssociation> {
+    use RouteTableAssociationStateCode::{Disassociated, Failed};
+    table.associations().iter().filter(|it| {
+        !matches!(it.association_state().and_then(|it| it.state()), Some(Disassociated | Failed))
+    })
 }
 
 impl RouteTable {
@@ -122,7 +135,7 @@ impl Piece for RouteTable {
             let exit = route.map(|it| {
                 it.nat_gateway_id().or(it.gateway_id()).unwrap_or("another target").to_owned()
             });
-            let subnets = (table.associations().iter())
+            let subnets = associations(table)
                 .filter_map(|it| it.subnet_id.clone().zip(it.route_table_association_id.clone()));
             let state = State {
                 vpc: member(table.vpc_id.clone(), "VPC")?,

@@ -8,7 +8,7 @@ use keelyard_engine::{Diff, Effect, Inputs, Job, Ref, Result};
 
 use super::requests::only_once;
 use super::vpc::Vpc;
-use super::{Ec2, Live, Piece, interfaces};
+use super::{Ec2, Live, Piece, guard_duty, interfaces};
 use crate::account::Account;
 use crate::errors::{Named, UnlessGone, member};
 use crate::tags::Tags;
@@ -116,6 +116,9 @@ impl Piece for Subnet {
     async fn remove(account: &Account, current: &Live<State>, _: &Job<'_>) -> Result<()> {
         let outcome =
             account.ec2.delete_subnet().subnet_id(&current.id).send().await.of("ec2:DeleteSubnet");
+        if outcome.as_ref().is_err_and(|error| error.code() == "DependencyViolation") {
+            guard_duty::vacate(account, &current.state.vpc, &current.id).await?;
+        }
         interfaces::blaming(account, "subnet-id", &current.id, outcome.unless_gone()).await
     }
 }

@@ -45,7 +45,7 @@ pub(super) async fn make(
         retag(&account.ec2, std::slice::from_ref(&template.id), changes).await?;
     }
     scaling::retag(account, spec, &pool, scaling::Instances::Retag).await?;
-    scaling::hold_still(account, spec, &pool).await?;
+    scaling::hold_still(account, spec, &pool, job).await?;
     // First, so that a rolling update keeps to the new pace.
     if !diff::configuration(spec, &group).is_empty() {
         configure(account, spec, &group, job).await?;

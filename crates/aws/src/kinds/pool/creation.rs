@@ -1,7 +1,5 @@
 //! Makes one generation of a pool.
 
-use std::time::Duration;
-
 use anyhow::anyhow;
 use keelyard_engine::{Job, Ownership, Result};
 use keelyard_spec::eks::Family;
@@ -14,6 +12,7 @@ use super::{Pools, image, requests, scaling};
 use crate::account::Account;
 use crate::errors::Named;
 use crate::kinds::node_entry;
+use crate::kinds::role::IAM_LAG;
 use crate::tags::ownership;
 use keelyard_cloud::pools::cloud_name;
 use keelyard_engine::waiting::outwait_lag;
@@ -67,7 +66,7 @@ pub(super) async fn make(account: &Account, spec: &PoolSpec, job: &Job<'_>) -> R
         .node_repair_config(requests::repair(spec))
         .set_tags(Some(spec.group_tags(job.generation()).to_map()));
     let create = async || request.clone().send().await.of("eks:CreateNodegroup");
-    outwait_lag(job, Duration::from_mins(2), &ROLE_LAG, create).await?;
+    outwait_lag(job, IAM_LAG, &ROLE_LAG, create).await?;
 
     let group = Group::settled(account, &name, job).await?;
     group.require_health()?;
@@ -80,6 +79,6 @@ pub(super) async fn make(account: &Account, spec: &PoolSpec, job: &Job<'_>) -> R
         scaling::Instances::Retag
     };
     scaling::retag(account, spec, &pool, instances).await?;
-    scaling::hold_still(account, spec, &pool).await?;
+    scaling::hold_still(account, spec, &pool, job).await?;
     Ok(pool)
 }

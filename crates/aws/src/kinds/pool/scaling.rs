@@ -1,14 +1,14 @@
 //! The Auto Scaling group that EKS makes for a node group, and gives none of its tags.
 
 use aws_sdk_autoscaling::types::Tag;
-use keelyard_engine::Result;
+use keelyard_engine::{Job, Result};
 use keelyard_spec::eks::Tagged;
 
 use super::live::LivePool;
 use super::spec::{HINT, PoolSpec};
 use crate::account::Account;
 use crate::errors::Named;
-use crate::kinds::ec2;
+use crate::kinds::{ec2, once_tagged};
 use crate::tags::{self, Retag, TagMap, is_record};
 use keelyard_engine::waiting::side_by_side;
 
@@ -123,10 +123,17 @@ pub(super) async fn retag(
 }
 
 /// Rebalancing would end instances in mid-match.
-pub(super) async fn hold_still(account: &Account, spec: &PoolSpec, pool: &LivePool) -> Result<()> {
+pub(super) async fn hold_still(
+    account: &Account,
+    spec: &PoolSpec,
+    pool: &LivePool,
+    job: &Job<'_>,
+) -> Result<()> {
     for group in pool.scaling.iter().filter(|it| spec.has_games && it.rebalances) {
         let request = account.scaling.suspend_processes().auto_scaling_group_name(&group.name);
-        request.scaling_processes(REBALANCING).send().await.of("autoscaling:SuspendProcesses")?;
+        let request = request.scaling_processes(REBALANCING);
+        once_tagged(job, async || request.clone().send().await.of("autoscaling:SuspendProcesses"))
+            .await?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! A role as IAM describes it.
 
-use keelyard_engine::Result;
+use anyhow::anyhow;
+use keelyard_engine::{Failure, Result};
 use serde_json::Value;
 
 use crate::errors::{Named, UnlessGone};
@@ -15,6 +16,7 @@ pub(crate) struct LiveRole {
     pub(super) name: String,
     pub(super) arn: String,
     pub(super) description: String,
+    pub(super) session_seconds: Option<i32>,
     pub(super) tags: TagMap,
     pub(super) trust: Value,
     pub(super) policies: Vec<String>,
@@ -50,6 +52,7 @@ impl LiveRole {
             name: role.role_name,
             arn: role.arn,
             description: role.description.unwrap_or_default(),
+            session_seconds: role.max_session_duration,
             policies,
         }
     }
@@ -77,8 +80,12 @@ impl Roles {
         let (role, attached, inline) = futures::try_join!(role, attached, inline)?;
         let inline = inline.map(|reply| document(&reply.policy_document));
         let policies = attached.into_iter().flatten().filter_map(|policy| policy.policy_arn);
-        Ok(role
-            .and_then(|reply| reply.role)
-            .map(|role| LiveRole::new(role, sorted(policies), inline)))
+        match role.and_then(|reply| reply.role) {
+            // For its first moments, a role may have its id there.
+            Some(role) if !role.arn.starts_with("arn:") => {
+                Err(Failure::Transient(anyhow!("IAM has no ARN for {name} yet")))
+            }
+            role => Ok(role.map(|role| LiveRole::new(role, sorted(policies), inline))),
+        }
     }
 }

@@ -22,6 +22,8 @@ use keelyard_cloud::Sought;
 use keelyard_engine::waiting::side_by_side;
 
 pub(crate) const KIND: &str = "role";
+/// How long another service may take to hear of a change in IAM.
+pub(super) const IAM_LAG: Duration = Duration::from_mins(2);
 /// The name of the one inline policy that is keelyard's to write.
 const INLINE: &str = "keelyard";
 
@@ -68,7 +70,10 @@ impl Roles {
     async fn sign(&self, role: &LiveRole) -> Result<()> {
         if !self.may_be_ours(&role.name, &role.description) {
             let description = format!("{} {}", role.description, self.signature());
-            let request = self.account.iam.update_role().role_name(&role.name);
+            // A length that is left out goes back to an hour.
+            let request = (self.account.iam.update_role())
+                .role_name(&role.name)
+                .set_max_session_duration(role.session_seconds);
             request.description(description.trim()).send().await.of("iam:UpdateRole")?;
         }
         Ok(())

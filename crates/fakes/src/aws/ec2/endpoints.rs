@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{interfaces, store};
+use super::{done, interfaces, store};
 use crate::aws::cloud::Cloud;
-use crate::aws::fault::Reply;
-use crate::aws::members::Members;
+use crate::aws::fault::{Fault, Reply, ensure};
+use crate::aws::members::{Members, retain};
 use crate::aws::resource::Kind;
 
 pub(super) fn create(cloud: &mut Cloud, params: &Value) -> Reply {
@@ -14,6 +14,7 @@ pub(super) fn create(cloud: &mut Cloud, params: &Value) -> Reply {
         "VpcEndpointType": "Interface",
         "ServiceName": params.required("ServiceName")?,
         "State": "available",
+        "SubnetIds": params.texts("SubnetIds"),
     });
     let endpoint = store::draft(cloud, Kind::VpcEndpoint, body);
     for id in params.texts("SubnetIds") {
@@ -25,7 +26,26 @@ pub(super) fn create(cloud: &mut Cloud, params: &Value) -> Reply {
     Ok(json!({"VpcEndpoint": store::create(cloud, endpoint, params)?}))
 }
 
+pub(super) fn modify(cloud: &mut Cloud, params: &Value) -> Reply {
+    let mut endpoint = store::named(cloud, Kind::VpcEndpoint, params)?;
+    let gone = params.texts("RemoveSubnetIds");
+    ensure!(!gone.is_empty(), Fault::unimplemented("any other change to an endpoint"));
+    let is_gone = |subnet: &Value| gone.iter().any(|it| subnet == it);
+    retain(&mut endpoint.body["SubnetIds"], |subnet| !is_gone(subnet));
+    let interfaces = cloud.owned(Kind::NetworkInterface, &endpoint.id);
+    let ids: Vec<_> =
+        interfaces.filter(|it| is_gone(it.at("SubnetId"))).map(|it| it.id.clone()).collect();
+    cloud.later(move |cloud| ids.iter().for_each(|id| cloud.remove(Kind::NetworkInterface, id)));
+    cloud.put(endpoint);
+    Ok(done())
+}
+
+/// A refusal is part of a reply that succeeds.
 pub(super) fn delete(cloud: &mut Cloud, params: &Value) -> Value {
+    if let Some(Fault { code, message, .. }) = cloud.next_endpoint_refusal.take() {
+        let item = |id| json!({"ResourceId": id, "Error": {"Code": code, "Message": message}});
+        return json!({"Unsuccessful": params.list("VpcEndpointIds").iter().map(item).collect::<Value>()});
+    }
     for id in params.texts("VpcEndpointIds") {
         cloud.edit(Kind::VpcEndpoint, &id, |endpoint| endpoint.body["State"] = "deleting".into());
         cloud.later(move |cloud| {

@@ -81,6 +81,7 @@ pub(super) fn act(cloud: &mut Cloud, operation: &str, params: &Value) -> Reply {
         "DisassociateRouteTable" => route_tables::disassociate(cloud, params),
         "CreateVpcEndpoint" => endpoints::create(cloud, params),
         "DescribeVpcEndpoints" => store::describe(cloud, Kind::VpcEndpoint, params),
+        "ModifyVpcEndpoint" => endpoints::modify(cloud, params),
         "DeleteVpcEndpoints" => Ok(endpoints::delete(cloud, params)),
         "DescribeNetworkAcls" => network_acls::describe(cloud, params),
         "CreateSecurityGroup" => groups::create(cloud, params),

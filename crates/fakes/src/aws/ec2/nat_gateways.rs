@@ -74,7 +74,8 @@ fn connect(cloud: &mut Cloud, id: &str, subnet: &Resource, mut address: Resource
 pub(super) fn delete(cloud: &mut Cloud, params: &Value) -> Reply {
     let mut gateway = store::named(cloud, Kind::NatGateway, params)?;
     let id = gateway.id.clone();
-    if !matches!(gateway.text("State"), "deleting" | "deleted") {
+    // One that has failed stays so, until EC2 clears it away.
+    if matches!(gateway.text("State"), "pending" | "available") {
         gateway.body["State"] = "deleting".into();
         cloud.put(gateway);
         let id = id.clone();

@@ -11,6 +11,8 @@ use crate::aws::resource::{Kind, Resource};
 
 const DESTINATION: &str = "DestinationCidrBlock";
 const ASSOCIATION_ID: &str = "RouteTableAssociationId";
+/// The list in a table's notes of associations that hold nothing, and are still described.
+pub(super) const ENDED: &str = "ended";
 
 fn draft(cloud: &mut Cloud, vpc: &Resource) -> Resource {
     let local = json!({DESTINATION: vpc.text("CidrBlock"), "GatewayId": "local", "Origin": "CreateRouteTable", "State": "active"});
@@ -174,12 +176,16 @@ pub(super) fn replace_association(cloud: &mut Cloud, params: &Value) -> Reply {
 }
 
 pub(super) fn disassociate(cloud: &mut Cloud, params: &Value) -> Reply {
-    let old = named_association(cloud, params)?;
+    let mut old = named_association(cloud, params)?;
     ensure!(
         !old.is_set("Main"),
         Fault::invalid("cannot disassociate the main route table association")
     );
     drop_associations(cloud, ASSOCIATION_ID, old.text(ASSOCIATION_ID));
+    old["AssociationState"]["State"] = "disassociated".into();
+    cloud.edit(Kind::RouteTable, old.text("RouteTableId"), |table| {
+        push(&mut table.notes[ENDED], old.clone())
+    });
     Ok(done())
 }
 

@@ -147,7 +147,7 @@ const SCHEMAS: &[Schema] = &[
         id_member: "VpcEndpointId",
         list_member: "VpcEndpoints",
         not_found: "InvalidVpcEndpointId.NotFound",
-        filters: "service-name vpc-endpoint-id vpc-id",
+        filters: "service-name vpc-endpoint-id vpc-endpoint-state=State vpc-id",
     },
     Schema {
         kind: Kind::Volume,

@@ -1,12 +1,14 @@
 //! Creating, finding and describing, as all of EC2's kinds do it.
 
+use std::time::Instant;
+
 use serde_json::{Value, json};
 
 use super::schema::Schema;
-use super::{done, filters, rules, subnets};
+use super::{done, filters, route_tables, rules, subnets};
 use crate::aws::cloud::Cloud;
 use crate::aws::fault::{Fault, Reply, ensure};
-use crate::aws::members::Members;
+use crate::aws::members::{Members, push};
 use crate::aws::resource::{Kind, Resource};
 use crate::aws::tags::{self, Tags};
 
@@ -23,6 +25,7 @@ pub(super) fn create(cloud: &mut Cloud, draft: Resource, params: &Value) -> Repl
     let tags = requested_tags(draft.kind, params)?;
     let resource = draft.tagged(tags);
     let description = view(cloud, &resource);
+    cloud.unlisted.extend(cloud.is_client().then(|| resource.id.clone()));
     cloud.put_lagging(resource, cloud.options.ec2_lag);
     Ok(description)
 }
@@ -67,6 +70,11 @@ pub(super) fn view(cloud: &Cloud, resource: &Resource) -> Value {
         Kind::Subnet => {
             view["AvailableIpAddressCount"] = subnets::free_addresses(cloud, resource).into();
         }
+        Kind::RouteTable => {
+            for ended in resource.notes.list(route_tables::ENDED) {
+                push(&mut view["Associations"], ended.clone());
+            }
+        }
         Kind::SecurityGroup => {
             view["IpPermissions"] =
                 rules::permissions(cloud, &resource.id, rules::Direction::Ingress);
@@ -90,8 +98,15 @@ pub(super) fn select(cloud: &Cloud, kind: Kind, params: &Value) -> Result<Vec<Va
     filters::apply(chosen.map(|resource| view(cloud, resource)).collect(), params, schema.filters)
 }
 
-pub(super) fn describe(cloud: &Cloud, kind: Kind, params: &Value) -> Reply {
-    Ok(json!({Schema::of(kind).list_member: select(cloud, kind, params)?}))
+pub(super) fn describe(cloud: &mut Cloud, kind: Kind, params: &Value) -> Reply {
+    let (schema, views) = (Schema::of(kind), select(cloud, kind, params)?);
+    let until = Instant::now() + cloud.options.ec2_relapse;
+    for id in views.iter().map(|view| view.text(schema.id_member)) {
+        if cloud.is_client() && cloud.unlisted.remove(id) {
+            cloud.edit(kind, id, |resource| resource.hidden_until = Some(until));
+        }
+    }
+    Ok(json!({schema.list_member: views}))
 }
 
 /// For kinds on which nothing depends.

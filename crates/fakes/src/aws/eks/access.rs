@@ -37,7 +37,11 @@ fn cluster_with_entries(cloud: &Cloud, params: &Value) -> Result<Resource, Fault
 pub(super) fn named(cloud: &Cloud, params: &Value) -> Result<Resource, Fault> {
     let id = child_id(&cluster_with_entries(cloud, params)?.id, params.required("principalArn")?);
     let entry = cloud.get(Kind::AccessEntry, &id).cloned();
-    entry.ok_or_else(|| not_found("The specified principalArn could not be found.".to_owned()))
+    entry.ok_or_else(no_entry)
+}
+
+fn no_entry() -> Fault {
+    not_found("The specified principalArn could not be found.".to_owned())
 }
 
 fn draft(cloud: &mut Cloud, cluster: &Resource, principal: &str, entry_type: &str) -> Resource {
@@ -107,7 +111,9 @@ pub(super) fn create(cloud: &mut Cloud, params: &Value) -> Reply {
     );
     let entry =
         draft(cloud, &cluster, principal, entry_type).tagged(requested_tags(&Tags::new(), params)?);
-    store_with_identity(cloud, entry, params)
+    let reply = store_with_identity(cloud, entry, params)?;
+    cloud.put_lagging(named(cloud, params)?, cloud.options.iam_lag);
+    Ok(reply)
 }
 
 /// Users and other accounts are not modelled, so only the account's own roles can be missing.
@@ -191,6 +197,7 @@ fn association(policy: &str, scope: &Value) -> Value {
 /// Associating a policy again replaces its scope.
 pub(super) fn associate(cloud: &mut Cloud, params: &Value) -> Reply {
     let (mut entry, policy) = (named(cloud, params)?, params.required("policyArn")?);
+    ensure!(cloud.sees(&entry), no_entry());
     ensure!(
         policy.starts_with(&policy_arn(cloud, "Amazon")),
         not_found("The specified policyArn could not be found.".to_owned())

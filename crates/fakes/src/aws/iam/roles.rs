@@ -1,5 +1,7 @@
 //! Roles, with their trust, tags and boundary.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -9,7 +11,7 @@ use crate::aws::cloud::{Cloud, iso_now};
 use crate::aws::fault::{Fault, Reply, ensure};
 use crate::aws::members::{Members, merge};
 use crate::aws::resource::{Kind, Resource};
-use crate::aws::tags;
+use crate::aws::tags::{self, Tags};
 
 pub(in crate::aws) fn by_arn<'a>(cloud: &'a Cloud, arn: &str) -> Option<&'a Resource> {
     cloud.all(Kind::Role).find(|role| role.text("Arn") == arn)
@@ -55,14 +57,34 @@ pub(super) fn create(cloud: &mut Cloud, params: &Value) -> Reply {
         "PermissionsBoundary": params.optional("PermissionsBoundary").map(|arn| boundary(cloud, arn)).transpose()?,
     });
     let role = Resource::new(Kind::Role, name, body).tagged(tags::checked(&params["Tags"])?);
-    cloud.put_lagging(role, cloud.options.iam_lag);
-    get(cloud, params)
+    check_case(&role.tags)?;
+    cloud.put_lagging(role.clone(), cloud.options.iam_lag);
+    Ok(described(role))
+}
+
+fn check_case(tags: &Tags) -> Result<(), Fault> {
+    let keys: BTreeSet<_> = tags.keys().map(|key| key.to_lowercase()).collect();
+    ensure!(
+        keys.len() == tags.len(),
+        Fault::client(
+            "InvalidInput",
+            "Duplicate tag keys found. Please note that Tag keys are case insensitive."
+        )
+    );
+    Ok(())
 }
 
 pub(super) fn get(cloud: &Cloud, params: &Value) -> Reply {
     let mut role = find(cloud, params)?;
+    if !cloud.sees(&role) {
+        role.body["Arn"] = role.body["RoleId"].clone();
+    }
+    Ok(described(role))
+}
+
+fn described(mut role: Resource) -> Value {
     role.body["Tags"] = tags::pairs(&role.tags);
-    Ok(json!({"Role": role.body}))
+    json!({"Role": role.body})
 }
 
 pub(super) fn list(cloud: &Cloud, params: &Value) -> Value {
@@ -81,7 +103,7 @@ pub(super) fn summary(role: &Resource) -> Value {
 
 pub(super) fn update(cloud: &mut Cloud, params: &Value) -> Reply {
     change(cloud, params, |_, role| {
-        let duration = params.number("MaxSessionDuration");
+        let duration = params.number("MaxSessionDuration").unwrap_or(3600);
         merge(
             &mut role.body,
             &json!({"Description": params["Description"], "MaxSessionDuration": duration}),

@@ -34,6 +34,7 @@ const EC2_NAMES: &[(&str, &str, &str)] = &[
     ("*", "UserIdGroupPairs", "groups"),
     ("AvailabilityZones", "State", "zoneState"),
     ("CreateVolume", "State", "status"),
+    ("DeleteVpcEndpoints", "Unsuccessful", "unsuccessful"),
     ("DescribeAddresses", "Addresses", "addressesSet"),
     ("DescribeAddressesAttribute", "Addresses", "addressSet"),
     ("DescribeAvailabilityZones", "AvailabilityZones", "availabilityZoneInfo"),

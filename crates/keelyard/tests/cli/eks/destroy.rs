@@ -1,10 +1,15 @@
 //! What a running cluster has gathered by the time that it is destroyed.
 
+use std::time::Duration;
+
+use keelyard_fakes::aws::Options;
+use keelyard_fakes::{Fault, Verdict};
 use serde_json::{Value, json};
 
 use super::SMALL;
 use super::theirs::Theirs;
 use crate::support::aws::{OnAws, REGION};
+use crate::support::cloud::{DESTROY, Fake};
 use crate::support::json::text;
 
 fn tags(key: &str, value: &str) -> Value {
@@ -132,19 +137,61 @@ fn a_file_that_breaks_rules_or_has_lost_its_pools_still_destroys_all() {
 }
 
 #[test]
-fn guard_dutys_endpoint_does_not_hold_the_network() {
+fn guard_dutys_endpoint_holds_neither_a_zone_nor_the_network() {
     let project = OnAws::new(SMALL);
     project.apply();
-    let network = project.cluster()["resourcesVpcConfig"].take();
+    project.change(REGION, "us-east-1, zones: 3");
+    project.apply();
+    let vpc = project.id("vpc", "dev");
+    let subnets =
+        ["a", "c", "d"].map(|zone| project.id("subnet", &format!("private-{REGION}{zone}")));
     let marks = |kind| json!([{"ResourceType": kind, "Tags": tags("GuardDutyManaged", "true")}]);
-    let group = json!({"VpcId": network["vpcId"], "GroupName": "guard", "Description": "guard", "TagSpecifications": marks("security-group")});
+    let group = json!({"VpcId": vpc, "GroupName": "guard", "Description": "guard", "TagSpecifications": marks("security-group")});
     let endpoint = json!({
-        "VpcId": network["vpcId"],
+        "VpcId": vpc,
         "ServiceName": "com.amazonaws.us-east-1.guardduty-data",
-        "SubnetIds": network["subnetIds"],
+        "SubnetIds": subnets,
         "SecurityGroupIds": [project.call("ec2:CreateSecurityGroup", group)["GroupId"]],
         "TagSpecifications": marks("vpc-endpoint"),
     });
     project.call("ec2:CreateVpcEndpoint", endpoint);
+
+    project.change("zones: 3", "zones: 2");
+    project.apply();
+    let endpoints = project.call("ec2:DescribeVpcEndpoints", json!({}));
+    assert_eq!(endpoints["VpcEndpoints"][0]["SubnetIds"], json!(subnets[..2]));
+
+    project.cloud.fail_next_endpoint_deletion("InvalidParameter", "it is locked");
+    project.keelyard(DESTROY).exits(1, "it is locked");
     project.destroy_leaving(&[]);
+}
+
+#[test]
+fn a_cluster_that_eks_loses_sight_of_is_not_taken_for_gone() {
+    let project = OnAws::with(
+        Options { operation_time: Duration::from_secs(2), ..Options::default() },
+        SMALL,
+    );
+    project.apply();
+    let mut looks = None;
+    project.cloud.judge(move |action| {
+        match action {
+            "eks:DeleteCluster" => looks = Some(0..6),
+            "eks:DescribeCluster"
+                if looks.as_mut().and_then(Iterator::next).is_some_and(|it| it % 2 == 0) =>
+            {
+                return Verdict::Refuse(Fault::new(
+                    404,
+                    "ResourceNotFoundException",
+                    "No cluster found",
+                ));
+            }
+            _ => {}
+        }
+        Verdict::Proceed
+    });
+    project.destroy_leaving(&[]);
+    let calls = project.calls();
+    let mut since = calls.iter().skip_while(|it| it.action != "eks:DeleteCluster");
+    assert!(since.all(|it| it.error.as_deref() != Some("DependencyViolation")));
 }

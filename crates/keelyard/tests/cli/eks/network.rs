@@ -121,6 +121,37 @@ fn a_nat_gateway_that_is_on_its_way_out_is_made_again() {
 }
 
 #[test]
+fn a_nat_gateway_that_has_failed_is_left_to_ec2() {
+    let project = OnAws::new(SMALL);
+    project.apply();
+    let ours = project.call("ec2:DescribeNatGateways", json!({}))["NatGateways"][0].take();
+    let twin = json!({
+        "SubnetId": ours["SubnetId"],
+        "AllocationId": ours["NatGatewayAddresses"][0]["AllocationId"],
+        "TagSpecifications": [{"ResourceType": "natgateway", "Tags": ours["Tags"]}],
+    });
+    project.call("ec2:CreateNatGateway", twin);
+    assert_eq!(
+        project.call("ec2:DescribeNatGateways", json!({}))["NatGateways"][1]["State"],
+        "failed"
+    );
+    assert_eq!(project.plan(), [""; 0]);
+    project.destroy_leaving(&[]);
+}
+
+#[test]
+fn a_subnet_that_was_taken_from_its_table_goes_back() {
+    let project = OnAws::new(SMALL);
+    project.apply();
+    let tables = json!({"RouteTableIds": [project.id("route-table", "public")]});
+    let id = &project.call("ec2:DescribeRouteTables", tables)["RouteTables"][0]["Associations"][0]
+        ["RouteTableAssociationId"];
+    project.call("ec2:DisassociateRouteTable", json!({"AssociationId": id}));
+    project.apply();
+    assert_eq!(project.mutations(), ["ec2:AssociateRouteTable"]);
+}
+
+#[test]
 fn zones_that_cannot_work_stop_the_plan() {
     let project = OnAws::new(SMALL);
     let cases = [

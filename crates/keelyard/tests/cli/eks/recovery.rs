@@ -1,5 +1,8 @@
 //! Runs that are cut off, and calls that fail.
 
+use std::time::Duration;
+
+use keelyard_fakes::Fault;
 use keelyard_fakes::aws::Options;
 
 use super::SMALL;
@@ -66,4 +69,59 @@ fn every_fifth_request_may_be_throttled() {
     assert!(project.calls().iter().any(|it| it.error.as_deref() == Some("RequestLimitExceeded")));
     assert_eq!(project.contents(), undisturbed.contents());
     project.destroy_leaving(&before);
+}
+
+#[test]
+fn a_balancer_may_go_before_its_tags_are_read() {
+    for action in ["elasticloadbalancing:DescribeTags", "elasticloadbalancingv2:DescribeTags"] {
+        let project = applied();
+        super::destroy::act_as_controllers(&project, "dev");
+        let gone = Fault::new(400, "LoadBalancerNotFound", "One or more load balancers not found");
+        recovery::outlasts(&project, action, gone, |it| it.destroy_leaving(&[]));
+    }
+}
+
+#[test]
+fn a_refusal_that_passes_is_waited_out() {
+    let refuse = |project: &OnAws, action, code, message, run: fn(&OnAws)| {
+        recovery::outlasts(project, action, Fault::new(400, code, message), run);
+    };
+    let apply = |project: &OnAws| drop(project.apply());
+    refuse(
+        &fresh(),
+        "iam:CreateRole",
+        "MalformedPolicyDocument",
+        "Invalid principal in policy",
+        apply,
+    );
+    refuse(
+        &fresh(),
+        "logs:PutRetentionPolicy",
+        "AccessDeniedException",
+        "no identity-based policy allows it",
+        apply,
+    );
+    let project = OnAws::new(&format!("{SMALL}addons: {{coredns: {{}}}}"));
+    refuse(&project, "eks:CreateAddon", "InvalidParameterException", "CREATE_FAILED", apply);
+    let lost = "The networkInterface ID 'eni-0123' does not exist";
+    refuse(&project, "ec2:ReleaseAddress", "InvalidNetworkInterfaceID.NotFound", lost, |it| {
+        it.destroy_leaving(&[])
+    });
+}
+
+#[test]
+fn ec2_may_lose_sight_of_what_it_has_listed() {
+    let (undisturbed, relapse) = (OnAws::new(SMALL), Duration::from_millis(500));
+    let project = OnAws::with(Options { ec2_relapse: relapse, ..awkward() }, SMALL);
+    undisturbed.apply();
+    project.apply();
+    assert_eq!(project.contents(), undisturbed.contents());
+}
+
+#[test]
+fn a_role_that_is_read_too_soon_has_no_arn() {
+    let project = OnAws::with(Options { iam_lag: Duration::from_secs(3), ..awkward() }, SMALL);
+    let busy = Fault::new(409, "ConcurrentModification", "another change is under way");
+    recovery::outlasts(&project, "iam:AttachRolePolicy", busy, OnAws::apply);
+    assert!(project.calls().iter().all(|it| !it.params.to_string().contains("AROA")));
 }

@@ -153,7 +153,10 @@ fn adoption_only_marks_and_a_destroy_then_removes_what_the_module_made() {
     );
     project.refuses("`--adopt` takes it over");
     let (all, template) = (ids(&project), project.template(GROUP));
+    project.call("iam:UpdateRole", json!({"RoleName": ROLE, "MaxSessionDuration": 7200}));
     project.adopt();
+    let role = project.call("iam:GetRole", json!({"RoleName": ROLE}));
+    assert_eq!(role["Role"]["MaxSessionDuration"], 7200);
     let marking = [
         "autoscaling:CreateOrUpdateTags",
         "ec2:CreateTags",

@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::thread::sleep;
 use std::time::Duration;
 
+use keelyard_fakes::Fault;
 use keelyard_fakes::aws::Aws;
 use keelyard_fakes::google::Google;
 use serde_json::{Value, json};
 
 use super::clouds::scaling_group;
 use super::{APPLY, Cloud, NODES, PODS, Rig, SERVERS, on_both};
+use crate::support::cloud::On;
 use crate::support::eventually;
 use crate::support::json::text;
 use crate::support::random::Random;
+use crate::support::recovery::outlasts;
 use crate::support::running::Running;
 use crate::support::sandbox::CACHE;
 
@@ -211,7 +214,9 @@ const GAMES: &str = "  games: {public: true}\naddons: {agones: {}}";
 #[test]
 fn ec2_does_not_rebalance_a_game_pool() {
     let project = Aws::project(None, &(Aws::file("1.34", "") + GAMES));
-    project.apply();
+    // The policy allows it by a tag, which IAM hears of late.
+    let denial = Fault::new(403, "AccessDenied", "no identity-based policy allows the action");
+    outlasts(&project, "autoscaling:SuspendProcesses", denial, On::apply);
     let suspended =
         |pool| scaling_group(&project, pool)["SuspendedProcesses"][0]["ProcessName"].clone();
     assert_eq!([suspended("games-1"), suspended("web-1")], [json!("AZRebalance"), Value::Null]);

@@ -76,7 +76,7 @@ pub struct Addon {
     /// The pool that its pods run on. Sets their node selector and tolerations.
     pub pool: Option<Spanned<Name>>,
     /// How long it may take to turn ready, or to go.
-    #[setting(default = "10m")]
+    #[setting(default = "20m")]
     pub timeout: Spanned<Duration>,
 }
 
