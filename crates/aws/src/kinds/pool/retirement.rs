@@ -1,5 +1,7 @@
 //! A node group, as a rollout sees it.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_eks::types::{NodegroupScalingConfig, NodegroupStatus, UpdateLabelsPayload};
 use keelyard_cloud::signed;
 use keelyard_engine::waiting::poll;
@@ -26,19 +28,29 @@ impl Nodes<'_> {
     /// Takes out the nodes that are least in use. Left to itself, Auto Scaling would take any.
     pub(super) async fn shrink(&self, rollout: &Rollout, size: u32, job: &Job<'_>) -> Result<()> {
         let Some(group) = self.cap(Some(size), job).await? else { return Ok(()) };
-        let groups = ScalingGroup::all(self.account, group.scaling_groups).await?;
-        let instances = groups.into_iter().flat_map(|group| group.instances).collect();
-        for id in rollout.thin(self, vec![instances], size as usize, job).await? {
+        let mut instances = self.instances(&group).await?;
+        let surplus = loop {
+            let all = vec![Vec::from_iter(instances.clone())];
+            let drained = rollout.thin(self, all, size as usize, job).await?;
+            // The autoscaler may take one during a drain, and the Spot market may swap one.
+            let now = self.instances(&group).await?;
+            if now == instances {
+                break drained;
+            }
+            instances = now;
+        };
+        for id in surplus {
             let request =
                 self.account.scaling.terminate_instance_in_auto_scaling_group().instance_id(id);
             let reply = request.should_decrement_desired_capacity(true).send().await;
-            match reply.of("autoscaling:TerminateInstanceInAutoScalingGroup") {
-                // The autoscaler, or the Spot market, has taken it during the drain.
-                Err(error) if error.says("No managed instance found") => {}
-                outcome => drop(outcome?),
-            }
+            reply.of("autoscaling:TerminateInstanceInAutoScalingGroup")?;
         }
         Ok(())
+    }
+
+    async fn instances(&self, group: &Group) -> Result<BTreeSet<String>> {
+        let groups = ScalingGroup::all(self.account, group.scaling_groups.clone()).await?;
+        Ok(groups.into_iter().flat_map(|group| group.instances).collect())
     }
 
     /// Leaves the autoscaler no room above its size, and none below `least` or else its size.

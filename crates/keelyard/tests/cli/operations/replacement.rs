@@ -3,12 +3,15 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use keelyard_fakes::Fault;
 use keelyard_fakes::aws::Aws;
 use serde_json::json;
 
 use super::{APPLY, BUDGETS, Cloud, NODES, PODS, Rig, on_both};
-use crate::support::recovery::{kill_at, points};
+use crate::support::recovery::{kill_at, outlasts, points};
 use crate::support::running::beside;
+
+const TERMINATE: &str = "autoscaling:TerminateInstanceInAutoScalingGroup";
 
 on_both!(
     the_old_pool_waits_for_new_nodes_and_for_budgets,
@@ -124,6 +127,52 @@ fn a_pool_shrinks_by_the_nodes_that_were_drained<C: Cloud>() {
     assert_eq!((&*C::machines(&rig, "web-1"), C::most(&rig, "web-1")), (&machines[1..], 1));
     assert_eq!(rig.names(PODS), ["match"]);
     rig.keelyard("plan --exit-code").ok();
+}
+
+/// The pool `web` of three nodes, to be shrunk to one. A match runs on the last.
+fn shrinking_by_two() -> (Rig<Aws>, Vec<String>) {
+    let rig =
+        Rig::<Aws>::admitting(|_| true, &Aws::file("1.34", "").replace("initial: 2", "initial: 3"));
+    rig.define_game_servers();
+    rig.add_server("match", "web-1-2", "Allocated");
+    let machines = Aws::machines(&rig, "web-1");
+    rig.change("max: 5, initial: 3", "max: 1");
+    (rig, machines)
+}
+
+#[test]
+fn a_pool_shrinks_though_auto_scaling_is_busy() {
+    let (rig, machines) = shrinking_by_two();
+    let busy = Fault::new(400, "ScalingActivityInProgress", "Scaling activity is in progress");
+    outlasts(&rig, TERMINATE, busy, |it| it.keelyard(APPLY).exits(0, "is ready"));
+    assert_eq!(Aws::machines(&rig, "web-1"), machines[2..]);
+}
+
+/// The Spot market's machine is replaced, and the autoscaler's is not.
+#[test]
+fn a_machine_that_goes_during_a_drain_costs_no_match() {
+    for is_replaced in [true, false] {
+        let (rig, machines) = shrinking_by_two();
+        rig.add_guarded_pod("guarded", "web-1-0");
+        let mut going = Some(&machines[0]);
+        let ran = beside(&mut rig.keelyard_command(APPLY), || {
+            if let Some(id) = going.take_if(|_| !rig.cordoned().is_empty()) {
+                rig.call(
+                    TERMINATE,
+                    json!({"InstanceId": id, "ShouldDecrementDesiredCapacity": !is_replaced}),
+                );
+                rig.api.delete(NODES, "web-1-0");
+            }
+        });
+        ran.exits(0, "is ready");
+        assert_eq!(Aws::machines(&rig, "web-1"), machines[2..]);
+        let drained = rig
+            .cloud
+            .take_calls()
+            .into_iter()
+            .filter(|it| it.action == TERMINATE && it.error.is_none());
+        assert_eq!(drained.count(), 1 + usize::from(is_replaced), "Auto Scaling would take any");
+    }
 }
 
 fn nothing_begins_that_cannot_be_drained<C: Cloud>() {
