@@ -42,7 +42,7 @@ test-eks test-gke:
 
 ## Builds a tarball, and on Debian or Ubuntu a .deb, in target/dist.
 dist:
-	$(INSTALL) cc:build-essential
+	$(INSTALL) cc:build-essential jq:jq
 	$(RELEASE)
 	scripts/dist.sh $(TARGET)/release/keelyard $(TARGET)/dist
 

@@ -24,6 +24,7 @@ cp "$program" "$work/$name/bin/keelyard"
 "$program" man --out "$share/man/man1"
 gzip -9 -n "$share"/man/man1/*.1
 (cd "$source" && cp -R README.md LICENSE-* docs examples "$share/doc/keelyard")
+"$source/scripts/notices.sh" >"$share/doc/keelyard/NOTICES"
 
 tar -C "$work" -czf "$out/$name.tar.gz" "$name"
 echo "$out/$name.tar.gz"
