@@ -32,7 +32,7 @@ spec: {{selector: {{app: shop}}, ports: [{{port: 80}}]}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {{name: shop}}
-spec: {{selector: {{matchLabels: {{app: shop}}}}, minAvailable: 1}}
+spec: {{selector: {{matchLabels: {{app: shop}}}}, minAvailable: 2}}
 "
     )
 }
@@ -59,11 +59,12 @@ fn a_service_answers_every_request_while_its_pool_is_replaced_by_runs_that_are_k
     sandbox.kubectl(&format!("exec probe -- sh -c '({client}) >/tmp/log 2>&1 &'")).ok();
 
     sandbox.edit("keelyard.yaml", "30", "40");
-    for phase in
-        ["creating pool work", "work-2-0: ", "draining work-1", "cannot be evicted", " to end"]
-    {
+    for phase in ["creating pool work", "work-2-0: ", "draining work-1", "cannot be evicted"] {
         sandbox.kill_apply_at(phase);
     }
+    // Only now, or one run could move a server so soon that the next is never refused.
+    sandbox.kubectl(r#"patch pdb shop -p '{"spec": {"minAvailable": 1}}'"#).ok();
+    sandbox.kill_apply_at(" to end");
     sandbox.apply();
     assert_eq!(sandbox.node_names(), "client-1-0 work-2-0 work-2-1");
     let answers = || sandbox.kubectl("exec probe -- cat /tmp/log").ok();
