@@ -69,6 +69,12 @@ impl Rollout {
         self.join_timeout.saturating_add(self.drain_timeout)
     }
 
+    /// For a drain that goes on from one that has taken `spent`.
+    #[must_use]
+    pub fn after(self, spent: Duration) -> Self {
+        Self { drain_timeout: self.drain_timeout.saturating_sub(spent), ..self }
+    }
+
     /// Returns once `old` can be deleted. It is not touched until the nodes of `heir` are Ready.
     pub async fn retire<G: Generation>(
         &self,

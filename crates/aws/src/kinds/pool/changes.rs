@@ -24,7 +24,8 @@ pub(super) async fn make(
     job: &Job<'_>,
 ) -> Result<LivePool> {
     // What an earlier run has started may be the very change that is wanted.
-    let mut group = Group::settled(account, name, job).await?;
+    let read = async || Group::settled(account, name, job).await?.caught_up(account).await;
+    let mut group = read().await?;
     if !group.may_run_pods() {
         group.require_health()?;
     }
@@ -33,7 +34,7 @@ pub(super) async fn make(
         (Nodes { account, group: name }, spec.settings.size.wanted(Some(group.size)));
     if let Some(rollout) = rollout.filter(|_| size < group.size) {
         nodes.shrink(rollout, size, job).await?;
-        group = Group::settled(account, name, job).await?;
+        group = read().await?;
     }
     if group.labels.contains_key(RETIRING) {
         reinstate(&nodes, rollout).await?;
@@ -58,8 +59,7 @@ pub(super) async fn make(
 
 async fn configure(account: &Account, spec: &PoolSpec, group: &Group, job: &Job<'_>) -> Result<()> {
     let bounds = *spec.settings.size;
-    // A size that fits is not sent, so that what the autoscaler does meanwhile stands.
-    let size = Some(bounds.wanted(Some(group.size))).filter(|size| *size != group.size);
+    let size = group.size_to_send(bounds.wanted(Some(group.size)));
     let has_new_bounds = (bounds.min, bounds.max) != (group.min, group.max);
     let request = (account.eks.update_nodegroup_config())
         .cluster_name(&account.names.cluster)

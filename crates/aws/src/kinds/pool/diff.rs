@@ -42,7 +42,7 @@ pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>, inputs: Inputs<'_>
             if !launch.is_empty() {
                 diff.warn(Hazard::RollsNodes);
             }
-            if spec.settings.size.wanted(Some(group.size)) < group.size {
+            if spec.settings.size.max < group.size_with(&pool.scaling) {
                 diff.warn(Hazard::RemovesNodes);
             }
             diff.extend(launch);

@@ -38,6 +38,8 @@ pub(crate) struct Group {
     pub(crate) min: u32,
     pub(crate) max: u32,
     pub(crate) size: u32,
+    /// As EKS has it, even once `size` has caught up.
+    stated_size: u32,
     pub(crate) template: Option<TemplateVersion>,
     pub(crate) scaling_groups: Vec<String>,
     pub(super) machines: Vec<String>,
@@ -72,6 +74,7 @@ fn taint(taint: &aws_sdk_eks::types::Taint) -> Option<Taint> {
 impl Group {
     fn new(group: Nodegroup) -> Result<Self> {
         let sizes = member(group.scaling_config(), "size")?;
+        let size = member(count(sizes.desired_size), "size")?;
         let issues = group.health().into_iter().flat_map(NodegroupHealth::issues);
         let codes: Vec<_> = issues.clone().map(|it| it.code()).collect();
         let has_missed_a_launch = !codes.is_empty()
@@ -93,7 +96,8 @@ impl Group {
             minor: minor(group.version()),
             min: member(count(sizes.min_size), "size")?,
             max: member(count(sizes.max_size), "size")?,
-            size: member(count(sizes.desired_size), "size")?,
+            size,
+            stated_size: size,
             scaling_groups: scaling_groups.filter_map(|it| it.name.clone()).collect(),
             subnets: sorted(group.subnets()),
             taints,
@@ -165,8 +169,18 @@ impl Group {
     /// EKS hears of the autoscaler's work only after a while.
     pub(super) async fn caught_up(mut self, account: &Account) -> Result<Self> {
         let scaling = ScalingGroup::all(account, self.scaling_groups.clone()).await?;
-        self.size = self.size.max(scaling.iter().map(|it| it.size).sum());
+        self.size = self.size_with(&scaling);
         Ok(self)
+    }
+
+    pub(super) fn size_with(&self, scaling: &[ScalingGroup]) -> u32 {
+        self.size.max(scaling.iter().map(|it| it.size).sum())
+    }
+
+    /// A size that EKS has already is not sent, so that what the autoscaler does meanwhile stands.
+    /// Any other is, or an update might put the old one back.
+    pub(super) fn size_to_send(&self, wanted: u32) -> Option<u32> {
+        (wanted != self.stated_size).then_some(wanted)
     }
 
     pub(super) fn require_health(&self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A node group, as a rollout sees it.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use aws_sdk_eks::types::{NodegroupScalingConfig, NodegroupStatus, UpdateLabelsPayload};
 use keelyard_cloud::signed;
@@ -19,6 +20,9 @@ use crate::kinds::update::{Updated, finish};
 /// EKS puts it on each node of a group.
 pub(crate) const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
 
+/// After this, EC2 is taken to have no machine to spare.
+const LAUNCH: Duration = Duration::from_mins(2);
+
 pub(super) struct Nodes<'a> {
     pub(super) account: &'a Account,
     pub(super) group: &'a str,
@@ -28,12 +32,13 @@ impl Nodes<'_> {
     /// Takes out the nodes that are least in use. Left to itself, Auto Scaling would take any.
     pub(super) async fn shrink(&self, rollout: &Rollout, size: u32, job: &Job<'_>) -> Result<()> {
         let Some(group) = self.cap(Some(size), job).await? else { return Ok(()) };
-        let mut instances = self.instances(&group).await?;
+        let (mut instances, start) = (self.instances(&group, job).await?, Instant::now());
         let surplus = loop {
             let all = vec![Vec::from_iter(instances.clone())];
-            let drained = rollout.thin(self, all, size as usize, job).await?;
+            let drained =
+                rollout.after(start.elapsed()).thin(self, all, size as usize, job).await?;
             // The autoscaler may take one during a drain, and the Spot market may swap one.
-            let now = self.instances(&group).await?;
+            let now = self.instances(&group, job).await?;
             if now == instances {
                 break drained;
             }
@@ -48,9 +53,21 @@ impl Nodes<'_> {
         Ok(())
     }
 
-    async fn instances(&self, group: &Group) -> Result<BTreeSet<String>> {
-        let groups = ScalingGroup::all(self.account, group.scaling_groups.clone()).await?;
-        Ok(groups.into_iter().flat_map(|group| group.instances).collect())
+    /// Waits a while for any that is due. Were it to come after the others have gone, Auto Scaling
+    /// would have one too many, and take any.
+    async fn instances(&self, group: &Group, job: &Job<'_>) -> Result<BTreeSet<String>> {
+        let start = Instant::now();
+        poll(job, async || {
+            let groups = ScalingGroup::all(self.account, group.scaling_groups.clone()).await?;
+            if start.elapsed() < LAUNCH
+                && groups.iter().any(|it| it.instances.len() < it.size as usize)
+            {
+                job.note("waiting for Auto Scaling to launch a machine");
+                return Ok(None);
+            }
+            Ok(Some(groups.into_iter().flat_map(|group| group.instances).collect()))
+        })
+        .await
     }
 
     /// Leaves the autoscaler no room above its size, and none below `least` or else its size.
@@ -77,6 +94,7 @@ impl Nodes<'_> {
                     NodegroupScalingConfig::builder()
                         .min_size(signed(min))
                         .max_size(signed(max))
+                        .set_desired_size(group.size_to_send(group.size).map(signed))
                         .build(),
                 );
             let update = request.send().await.of("eks:UpdateNodegroupConfig")?.update;

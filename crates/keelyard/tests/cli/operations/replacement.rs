@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use keelyard_fakes::Fault;
-use keelyard_fakes::aws::Aws;
+use keelyard_fakes::aws::{Aws, Call};
 use serde_json::json;
 
+use super::clouds::scaling_group;
 use super::{APPLY, BUDGETS, Cloud, NODES, PODS, Rig, on_both};
 use crate::support::recovery::{kill_at, outlasts, points};
 use crate::support::running::beside;
@@ -140,38 +141,68 @@ fn shrinking_by_two() -> (Rig<Aws>, Vec<String>) {
     (rig, machines)
 }
 
-#[test]
-fn a_pool_shrinks_though_auto_scaling_is_busy() {
-    let (rig, machines) = shrinking_by_two();
-    let busy = Fault::new(400, "ScalingActivityInProgress", "Scaling activity is in progress");
-    outlasts(&rig, TERMINATE, busy, |it| it.keelyard(APPLY).exits(0, "is ready"));
-    assert_eq!(Aws::machines(&rig, "web-1"), machines[2..]);
+/// By keelyard, and so after a drain. Auto Scaling would take any.
+fn count_ended(calls: Vec<Call>) -> usize {
+    calls.into_iter().filter(|it| it.action == TERMINATE && it.error.is_none()).count()
 }
 
-/// The Spot market's machine is replaced, and the autoscaler's is not.
+#[test]
+fn a_pool_shrinks_though_auto_scaling_refuses_at_first() {
+    for (code, message) in [
+        ("ScalingActivityInProgress", "Scaling activity is in progress"),
+        ("ValidationError", "Instance Id not found - No managed instance found"),
+    ] {
+        let (rig, machines) = shrinking_by_two();
+        let fault = Fault::new(400, code, message);
+        outlasts(&rig, TERMINATE, fault, |it| it.keelyard(APPLY).exits(0, "is ready"));
+        assert_eq!(Aws::machines(&rig, "web-1"), machines[2..]);
+    }
+}
+
+/// The Spot market's machine is replaced, a little later, and the autoscaler's is not.
 #[test]
 fn a_machine_that_goes_during_a_drain_costs_no_match() {
     for is_replaced in [true, false] {
         let (rig, machines) = shrinking_by_two();
         rig.add_guarded_pod("guarded", "web-1-0");
-        let mut going = Some(&machines[0]);
+        let name = scaling_group(&rig, "web-1")["AutoScalingGroupName"].take();
+        let launching = json!({"AutoScalingGroupName": name, "ScalingProcesses": ["Launch"]});
+        let mut turns = 0..;
         let ran = beside(&mut rig.keelyard_command(APPLY), || {
-            if let Some(id) = going.take_if(|_| !rig.cordoned().is_empty()) {
-                rig.call(
-                    TERMINATE,
-                    json!({"InstanceId": id, "ShouldDecrementDesiredCapacity": !is_replaced}),
-                );
-                rig.api.delete(NODES, "web-1-0");
+            match (turns.start > 0 || !rig.cordoned().is_empty()).then(|| turns.next()).flatten() {
+                Some(0) => {
+                    rig.call("autoscaling:SuspendProcesses", launching.clone());
+                    let going = json!({"InstanceId": machines[0], "ShouldDecrementDesiredCapacity": !is_replaced});
+                    rig.call(TERMINATE, going);
+                    rig.api.delete(NODES, "web-1-0");
+                }
+                Some(6) => drop(rig.call("autoscaling:ResumeProcesses", launching.clone())),
+                _ => {}
             }
         });
         ran.exits(0, "is ready");
         assert_eq!(Aws::machines(&rig, "web-1"), machines[2..]);
-        let drained = rig
-            .cloud
-            .take_calls()
-            .into_iter()
-            .filter(|it| it.action == TERMINATE && it.error.is_none());
-        assert_eq!(drained.count(), 1 + usize::from(is_replaced), "Auto Scaling would take any");
+        assert_eq!(count_ended(rig.cloud.take_calls()), 1 + usize::from(is_replaced));
+    }
+}
+
+#[test]
+fn new_bounds_are_held_against_a_size_that_eks_has_not_heard_of() {
+    for (bounds, size) in [("min: 1, max: 3", 3), ("min: 3, max: 5", 4)] {
+        let rig = Rig::<Aws>::new("");
+        let name = scaling_group(&rig, "web-1")["AutoScalingGroupName"].take();
+        rig.cloud.hide_next_resize();
+        rig.call(
+            "autoscaling:SetDesiredCapacity",
+            json!({"AutoScalingGroupName": name, "DesiredCapacity": 4}),
+        );
+        (2..4).for_each(|index| rig.add_node("web-1", index, "", "True"));
+        rig.change("min: 1, max: 5, initial: 2", bounds);
+        rig.keelyard(APPLY).exits(0, "is ready");
+        assert_eq!(
+            (Aws::machines(&rig, "web-1").len(), count_ended(rig.calls())),
+            (size, 4 - size)
+        );
     }
 }
 
