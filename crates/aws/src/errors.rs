@@ -117,6 +117,12 @@ pub(crate) fn without_credentials(error: &CredentialsError) -> String {
 }
 
 impl CallError {
+    /// For a refusal that is part of a reply that succeeds.
+    pub(crate) fn refused(action: &'static str, code: Option<&str>, message: Option<&str>) -> Self {
+        let [code, message] = [code, message].map(|it| it.unwrap_or_default().to_owned());
+        Self { action, cause: Cause::Refused { code, message } }
+    }
+
     pub(crate) fn code(&self) -> &str {
         if let Cause::Refused { code, .. } = &self.cause { code } else { "" }
     }
@@ -134,8 +140,7 @@ impl CallError {
         let is_lag = self.is_absence() && self.action.starts_with("ec2:")
             || self.code() == "NoSuchEntity" && self.says("role with name")
             || self.says("Invalid principal in policy")
-            || self.action == "eks:AssociateAccessPolicy"
-                && self.says("principalArn could not be found");
+            || self.says("principalArn could not be found");
         // An address is held a while after its NAT gateway, and a balancer may go between two reads.
         let is_race = self.action == "ec2:ReleaseAddress" && self.code() == "AuthFailure"
             || self.action == "elasticloadbalancing:DescribeTags" && self.is_absence();

@@ -246,7 +246,7 @@ impl Kind for Addons {
             // A new cluster has unmanaged copies of some.
             .resolve_conflicts(ResolveConflicts::Overwrite)
             .set_tags(Some(self.tags_for(spec).to_map()));
-        // The second is of the failed one that it replaces.
+        // `CREATE_FAILED` is said of the one that it replaces.
         outwait_lag(job, IAM_LAG, &[NEW_ROLE, &["CREATE_FAILED"]].concat(), async || {
             request.clone().send().await.of("eks:CreateAddon")
         })

@@ -184,7 +184,7 @@ pub(super) fn disassociate(cloud: &mut Cloud, params: &Value) -> Reply {
     drop_associations(cloud, ASSOCIATION_ID, old.text(ASSOCIATION_ID));
     old["AssociationState"]["State"] = "disassociated".into();
     cloud.edit(Kind::RouteTable, old.text("RouteTableId"), |table| {
-        push(&mut table.notes[ENDED], old.clone())
+        push(&mut table.notes[ENDED], old.clone());
     });
     Ok(done())
 }

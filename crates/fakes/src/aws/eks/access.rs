@@ -40,6 +40,11 @@ pub(super) fn named(cloud: &Cloud, params: &Value) -> Result<Resource, Fault> {
     entry.ok_or_else(no_entry)
 }
 
+/// The calls about policies are the last to hear of a new entry.
+fn policy_holder(cloud: &Cloud, params: &Value) -> Result<Resource, Fault> {
+    Some(named(cloud, params)?).filter(|entry| cloud.sees(entry)).ok_or_else(no_entry)
+}
+
 fn no_entry() -> Fault {
     not_found("The specified principalArn could not be found.".to_owned())
 }
@@ -196,8 +201,7 @@ fn association(policy: &str, scope: &Value) -> Value {
 
 /// Associating a policy again replaces its scope.
 pub(super) fn associate(cloud: &mut Cloud, params: &Value) -> Reply {
-    let (mut entry, policy) = (named(cloud, params)?, params.required("policyArn")?);
-    ensure!(cloud.sees(&entry), no_entry());
+    let (mut entry, policy) = (policy_holder(cloud, params)?, params.required("policyArn")?);
     ensure!(
         policy.starts_with(&policy_arn(cloud, "Amazon")),
         not_found("The specified policyArn could not be found.".to_owned())
@@ -228,7 +232,7 @@ pub(super) fn associate(cloud: &mut Cloud, params: &Value) -> Reply {
 }
 
 pub(super) fn disassociate(cloud: &mut Cloud, params: &Value) -> Reply {
-    let (mut entry, policy) = (named(cloud, params)?, params.required("policyArn")?);
+    let (mut entry, policy) = (policy_holder(cloud, params)?, params.required("policyArn")?);
     ensure!(
         has_policy(&entry, policy),
         not_found("The specified policyArn could not be found.".to_owned())
@@ -242,6 +246,6 @@ pub(super) fn list_associated(cloud: &Cloud, params: &Value) -> Reply {
     Ok(json!({
         "clusterName": params["clusterName"],
         "principalArn": params["principalArn"],
-        "associatedAccessPolicies": named(cloud, params)?.notes.list(POLICIES),
+        "associatedAccessPolicies": policy_holder(cloud, params)?.notes.list(POLICIES),
     }))
 }

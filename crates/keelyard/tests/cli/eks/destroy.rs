@@ -11,6 +11,7 @@ use super::theirs::Theirs;
 use crate::support::aws::{OnAws, REGION};
 use crate::support::cloud::{DESTROY, Fake};
 use crate::support::json::text;
+use crate::support::recovery::outlasts;
 
 fn tags(key: &str, value: &str) -> Value {
     json!([{"Key": key, "Value": value}])
@@ -157,13 +158,16 @@ fn guard_dutys_endpoint_holds_neither_a_zone_nor_the_network() {
     project.call("ec2:CreateVpcEndpoint", endpoint);
 
     project.change("zones: 3", "zones: 2");
-    project.apply();
+    let busy = Fault::new(400, "OperationInProgress", "The endpoint is being modified");
+    outlasts(&project, "ec2:ModifyVpcEndpoint", busy, OnAws::apply);
     let endpoints = project.call("ec2:DescribeVpcEndpoints", json!({}));
     assert_eq!(endpoints["VpcEndpoints"][0]["SubnetIds"], json!(subnets[..2]));
 
     project.cloud.fail_next_endpoint_deletion("InvalidParameter", "it is locked");
     project.keelyard(DESTROY).exits(1, "it is locked");
+    project.cloud.fail_next_endpoint_deletion("OperationInProgress", "it is busy");
     project.destroy_leaving(&[]);
+    assert_eq!(project.sent("ec2:DeleteVpcEndpoints").len(), 2);
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn a_refusal_that_passes_is_waited_out() {
     refuse(&project, "eks:CreateAddon", "InvalidParameterException", "CREATE_FAILED", apply);
     let lost = "The networkInterface ID 'eni-0123' does not exist";
     refuse(&project, "ec2:ReleaseAddress", "InvalidNetworkInterfaceID.NotFound", lost, |it| {
-        it.destroy_leaving(&[])
+        it.destroy_leaving(&[]);
     });
 }
 
