@@ -1,8 +1,10 @@
 //! The flags and feature gates of Kubernetes' own programs, for each minor.
 
-use crate::table::{Minors, Table};
+use crate::table::{Minors, Table, number};
 
 const FLAGS: Table = Table(include_str!("../data/flags.tsv"));
+/// Removals from the minors whose binaries have not been read.
+const NOTED: Table = Table(include_str!("../data/flags-noted.tsv"));
 const GATES: Table = Table(include_str!("../data/gates.tsv"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +60,15 @@ pub fn flag(component: Component, name: &str, minor: u64) -> Knowledge {
     let name = name.trim_start_matches('-').replace('_', "-");
     let row = FLAGS.row(&[component.name(), &name]);
     let seen = Minors(row.and_then(|mut cells| cells.next()).unwrap_or_default());
-    if seen.contains(minor) { Knowledge::Present } else { absent(&[seen], covered(FLAGS), minor) }
+    if seen.contains(minor) {
+        return Knowledge::Present;
+    }
+    noted_removal(component, &name, minor).unwrap_or_else(|| absent(&[seen], covered(FLAGS), minor))
+}
+
+fn noted_removal(component: Component, name: &str, minor: u64) -> Option<Knowledge> {
+    let gone: u64 = number(&mut NOTED.row(&[component.name(), name])?)?;
+    (gone <= minor).then(|| Knowledge::Removed { last: gone - 1, gone })
 }
 
 /// Looks up a feature gate. All five components take the same ones.
@@ -73,6 +83,7 @@ pub fn gate(name: &str, minor: u64) -> Knowledge {
 /// The flags of a minor, without dashes; of the nearest one, if the table lacks it.
 pub fn flags(component: Component, minor: u64) -> impl Iterator<Item = &'static str> {
     names_near(FLAGS, &[component.name()], minor)
+        .filter(move |name| noted_removal(component, name, minor).is_none())
 }
 
 /// The gates of a minor; of the nearest one, if the table lacks it.
@@ -124,6 +135,25 @@ mod tests {
         assert!(matches!(flag(Kubelet, "container-runtime", 31), Removed { .. }));
         assert_eq!(flag(Kubelet, "max-pod", 34), NeverSeen);
         assert_eq!(flag(Kubelet, "--max_pods", 34), Present);
+    }
+
+    #[test]
+    fn release_notes_tell_of_removals_after_the_last_binary() {
+        let image = "pod-infra-container-image";
+        assert_eq!(flag(Kubelet, image, 34), Present);
+        assert_eq!(flag(Kubelet, image, 36), Removed { last: 34, gone: 35 });
+        assert!(!flags(Kubelet, 35).any(|name| name == image));
+        assert_eq!(flag(Kubelet, "boot_id_file", 37), Removed { last: 36, gone: 37 });
+        assert!(flags(Kubelet, 36).any(|name| name == "boot-id-file"));
+    }
+
+    #[test]
+    fn each_noted_flag_was_once_in_a_binary() {
+        for component in NOTED.names(&[]) {
+            for name in NOTED.names(&[component]) {
+                assert!(FLAGS.row(&[component, name]).is_some(), "{component} {name}");
+            }
+        }
     }
 
     #[test]

@@ -104,6 +104,12 @@ fn components() {
         &["1.33"],
     );
     assert_rule_in(
+        &by_version("kubelet: {flags: {pod-infra-container-image: a}}"),
+        "removed-kubelet-flag",
+        &["1.35", "1.36"],
+        &["1.34"],
+    );
+    assert_rule_in(
         IGNITION,
         "external-cloud-no-ccm",
         &["kubelet: {flags: {cloud-provider: external}}"],
