@@ -1,6 +1,6 @@
 //! Each rule for Ignition, with a file that breaks it and the nearest one that does not.
 
-use crate::support::{assert_rule_in, assert_starter_passes};
+use crate::support::{Project, assert_rule_in, assert_starter_passes};
 
 const BARE: &str = "{name: dev, kubernetes: '1.34', ignition: {$}}";
 const TOP: &str = "{name: dev, kubernetes: '1.34', ignition: {endpoint: 'https://a', controlPlane: {machines: {a: 192.0.2.1}}}, $}";
@@ -104,12 +104,6 @@ fn components() {
         &["1.33"],
     );
     assert_rule_in(
-        &by_version("kubelet: {flags: {pod-infra-container-image: a}}"),
-        "removed-kubelet-flag",
-        &["1.35", "1.36"],
-        &["1.34"],
-    );
-    assert_rule_in(
         IGNITION,
         "external-cloud-no-ccm",
         &["kubelet: {flags: {cloud-provider: external}}"],
@@ -121,6 +115,17 @@ fn components() {
         &["kubelet: {config: {rotateCertificates: false}}", "kubelet: {flags: {node-ip: a}}"],
         &[],
     );
+}
+
+#[test]
+fn a_removed_flag_is_an_error_in_a_version_that_is_untried_too() {
+    let file = IGNITION.replace('$', "kubelet: {flags: {pod-infra-container-image: a}}");
+    Project::with_file(&file).keelyard("check").ok();
+
+    let reply = Project::with_file(file.replace("1.34", "1.35")).keelyard("check --output json");
+    let reply = reply.json();
+    let flag = &reply["diagnostics"][1];
+    assert_eq!([&flag["rule"], &flag["severity"]], ["removed-kubelet-flag", "error"]);
 }
 
 #[test]
