@@ -11,7 +11,7 @@ SUDO := sudo
 AS_ROOT := --config "target.'cfg(unix)'.runner = ['sudo', '--preserve-env']"
 endif
 
-.PHONY: demo test test-eks test-gke dist lint vet docs facts bench bench-clouds packages
+.PHONY: demo test test-eks test-gke dist lint vet docs facts bench bench-clouds bench-objects packages
 
 ## Applies examples/local.yaml, and runs a pod in it.
 demo: packages
@@ -78,7 +78,18 @@ bench: packages
 	KEELYARD_CACHE_DIR=$(abspath $(TARGET))/tool-cache scripts/bench.sh $(abspath $(TARGET))/release/keelyard
 	scripts/bench-check.sh $(TARGET)/release/keelyard
 	scripts/bench-render.sh $(TARGET)/release/keelyard
-	$(MAKE) bench-clouds
+	$(MAKE) bench-clouds bench-objects
+
+## Measures keelyard beside kubectl, with many manifests. It needs root, and kubectl takes an hour.
+bench-objects: packages
+	$(INSTALL) jq:jq /usr/bin/time:time
+	$(RELEASE)
+	cargo build --locked --release --package keelyard-fakes
+	@echo '| Command | Objects | Round trip | Wall time | Requests | Peak MiB |'; echo '|---|---|---|---|---|---|'
+	@for objects in 500 5000; do for round_trip in 0 200; do for tool in keelyard kubectl; do \
+	    KEELYARD_CACHE_DIR=$(abspath $(TARGET))/tool-cache \
+	    scripts/bench-objects.sh $(TARGET)/release $$tool $$objects $$round_trip || exit; \
+	done; done; done
 
 ## Measures keelyard beside OpenTofu, against the fake clouds. It needs micromamba.
 bench-clouds:

@@ -14,7 +14,6 @@ mod open_match;
 mod release;
 mod site;
 mod tls;
-mod values;
 
 pub use aws::{BALANCER_CONTROLLER, LogGroup, Managed, Role, Timing};
 pub use charts::in_order;
@@ -23,7 +22,6 @@ use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
 pub use release::{Fact, Release, Stage};
 pub use tls::{Certificate, Holder, Part};
-pub use values::compare as compare_values;
 
 use crate::site::Site;
 

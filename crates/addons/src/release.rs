@@ -7,7 +7,7 @@ use keelyard_spec::contents::Manifest;
 use keelyard_tools::{Amendments, ChartSource, Published};
 use serde_json::Value;
 
-use crate::site::{Site, merged};
+use crate::site::{Site, merged, without_files};
 use crate::{Certificate, LogGroup, Role, agones};
 
 /// It has no `Debug`, because its values may be secret.
@@ -29,7 +29,7 @@ pub struct Release {
     pub amendments: Amendments,
     pub(crate) own_values: Value,
     pub(crate) facts: Vec<(Fact, ValuesFor)>,
-    pub values_from_files: Value,
+    pub(crate) values_from_files: Value,
     pub(crate) inline_values: Value,
     pub timeout: Duration,
     /// Whether it is ready only once each of its load balancers has an address.
@@ -130,10 +130,19 @@ impl Release {
         merged([self.own_values.clone()].into_iter().chain(facts).chain(given))
     }
 
-    /// What Helm has said, without the values that may be secret.
-    pub fn masked(&self, text: String) -> String {
-        let given = merged([self.values_from_files.clone(), self.inline_values.clone()]);
-        crate::values::masked(text, "", &given, &self.values_from_files)
+    /// Those that the user has given.
+    pub fn given_values(&self) -> Value {
+        merged([self.values_from_files.clone(), self.inline_values.clone()])
+    }
+
+    /// What its values need to know of other resources.
+    pub fn facts(&self) -> impl Iterator<Item = &Fact> {
+        self.facts.iter().map(|(fact, _)| fact)
+    }
+
+    /// Those of `values` that are not from a values file.
+    pub fn open_values(&self, values: &Value) -> Value {
+        without_files(values, &self.values_from_files, &self.inline_values)
     }
 
     /// Says so, if the makers do not support `version` on this cluster.

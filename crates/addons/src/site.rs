@@ -67,3 +67,17 @@ pub(crate) fn merged(layers: impl IntoIterator<Item = Value>) -> Value {
 pub(crate) fn for_minor(table: &[(u64, &'static str)], minor: u64) -> &'static str {
     table.iter().rfind(|(first, _)| *first <= minor).unwrap_or(&table[0]).1
 }
+
+/// `values` less those that are there because of `from_files`, and that `inline` does not replace.
+pub(crate) fn without_files(values: &Value, from_files: &Value, inline: &Value) -> Value {
+    match (values, from_files) {
+        (Value::Object(members), Value::Object(_)) => {
+            let member = |(key, it): (&String, _)| {
+                (key.clone(), without_files(it, &from_files[key], &inline[key]))
+            };
+            members.iter().map(member).filter(|(_, it)| !it.is_null()).collect()
+        }
+        (_, Value::Null) => values.clone(),
+        _ => inline.clone(),
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use keelyard_engine::{Deadlines, Effect, Ownership, Policy, Replacement};
+use keelyard_engine::{Deadlines, Effect, Load, Ownership, Policy, Replacement};
 use keelyard_rollout::Rollout;
 use keelyard_spec::{Cluster, Order, Pool, Strategy, Taint, Timeouts};
 use keelyard_target::{Care, Goal};
@@ -83,6 +83,7 @@ impl Rules {
                 Order::DeleteFirst => Replacement::DeleteFirst,
             },
             lane: self.lane,
+            load: Load::Heavy,
         }
     }
 }

@@ -43,8 +43,8 @@ pub enum Consequence {
         /// The lowest ordinal that is removed.
         first_removed: u32,
     },
-    /// Runs `helm upgrade`, which deletes the objects that the chart no longer renders.
-    UpgradesRelease(String),
+    /// Changes the objects of a release, and so perhaps where its pods can run.
+    UpgradesRelease,
     /// May delete any CRD that this field manager has applied, except for those of the `spared` groups.
     DeletesCrds {
         manager: &'static str,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures::future::LocalBoxFuture;
 
 use crate::graph::Resource;
-use crate::{Charge, Consequences, Diff, Inputs, Job, Key, Kind, Listing, Policy, Result};
+use crate::{Charge, Consequences, Diff, Inputs, Job, Kind, Listing, Policy, Result, Upcoming};
 
 pub(crate) type AnyObserved = Rc<dyn Any>;
 type Call<'a, T> = LocalBoxFuture<'a, Result<T>>;
@@ -14,12 +14,20 @@ type Call<'a, T> = LocalBoxFuture<'a, Result<T>>;
 pub(crate) trait AnyKind {
     fn name(&self) -> &'static str;
     fn policy(&self, name: &str) -> Policy;
-    fn may_be_replaced_by(&self, old: &str, new: &Key) -> bool;
+    fn successor_prefix<'a>(&self, old: &'a str) -> &'a str;
     fn former_name<'a>(&self, spec: &'a dyn Any) -> Option<&'a str>;
     fn list<'a>(&'a self, wanted: Vec<&'a Resource>) -> Call<'a, Listing<AnyObserved>>;
+    fn preview<'a>(
+        &'a self,
+        spec: &'a dyn Any,
+        current: Option<&'a dyn Any>,
+        upcoming: Upcoming<'a>,
+    ) -> LocalBoxFuture<'a, anyhow::Result<()>>;
     fn diff(&self, spec: &dyn Any, current: Option<&dyn Any>, inputs: Inputs<'_>) -> Diff;
     fn deletion_consequences(&self, current: &dyn Any) -> Consequences;
+    fn describe_deletion(&self, current: &dyn Any) -> Diff;
     fn reason_to_keep(&self, current: &dyn Any) -> Option<String>;
+    fn surviving_aliases(&self, current: &dyn Any) -> Vec<String>;
     fn charges_for(&self, spec: &dyn Any) -> Vec<Charge>;
     fn charges_of(&self, current: &dyn Any) -> Vec<Charge>;
     /// Creates, or updates `current`.
@@ -42,8 +50,8 @@ impl<K: Kind> AnyKind for K {
         K::policy(self, name)
     }
 
-    fn may_be_replaced_by(&self, old: &str, new: &Key) -> bool {
-        K::may_be_replaced_by(self, old, new)
+    fn successor_prefix<'a>(&self, old: &'a str) -> &'a str {
+        K::successor_prefix(self, old)
     }
 
     fn former_name<'a>(&self, spec: &'a dyn Any) -> Option<&'a str> {
@@ -63,6 +71,15 @@ impl<K: Kind> AnyKind for K {
         })
     }
 
+    fn preview<'a>(
+        &'a self,
+        spec: &'a dyn Any,
+        current: Option<&'a dyn Any>,
+        upcoming: Upcoming<'a>,
+    ) -> LocalBoxFuture<'a, anyhow::Result<()>> {
+        Box::pin(K::preview(self, downcast(spec), current.map(downcast), upcoming))
+    }
+
     fn diff(&self, spec: &dyn Any, current: Option<&dyn Any>, inputs: Inputs<'_>) -> Diff {
         K::diff(self, downcast(spec), current.map(downcast), inputs)
     }
@@ -71,8 +88,16 @@ impl<K: Kind> AnyKind for K {
         K::deletion_consequences(self, downcast(current))
     }
 
+    fn describe_deletion(&self, current: &dyn Any) -> Diff {
+        K::describe_deletion(self, downcast(current))
+    }
+
     fn reason_to_keep(&self, current: &dyn Any) -> Option<String> {
         K::reason_to_keep(self, downcast(current))
+    }
+
+    fn surviving_aliases(&self, current: &dyn Any) -> Vec<String> {
+        K::surviving_aliases(self, downcast(current))
     }
 
     fn charges_for(&self, spec: &dyn Any) -> Vec<Charge> {

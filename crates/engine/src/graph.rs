@@ -6,6 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use keelyard_redact::printable;
 use serde::Serialize;
 
 use crate::Kind;
@@ -20,7 +21,7 @@ pub struct Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.kind, self.name)
+        write!(formatter, "{} {}", self.kind, printable(&self.name))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Charge, Consequences, Diff, Inputs, Job, Key, Result};
+use crate::{Charge, Consequences, Diff, Inputs, Job, Result, Upcoming};
 
 /// A kind of resource: how to find, compare, make, change and remove it.
 ///
@@ -18,10 +18,10 @@ pub trait Kind: 'static {
 
     fn policy(&self, name: &str) -> Policy;
 
-    /// Whether `new`, of any kind, may be what takes the place of `old`. If so, `old` is deleted only
-    /// once `new` has succeeded.
-    fn may_be_replaced_by(&self, _old: &str, _new: &Key) -> bool {
-        true
+    /// How the name of anything starts, of any kind, that may take the place of `old`. That is deleted only
+    /// once all such writes have succeeded.
+    fn successor_prefix<'a>(&self, _old: &'a str) -> &'a str {
+        ""
     }
 
     /// The name that the resource had before. It replaces what is found under that name.
@@ -36,6 +36,17 @@ pub trait Kind: 'static {
         wanted: &[(&str, &Self::Spec)],
     ) -> impl Future<Output = Result<Listing<Self::Observed>>>;
 
+    /// Finds out what `diff` must know to describe this write in full, and keeps it for that. It changes
+    /// nothing else.
+    fn preview(
+        &self,
+        _: &Self::Spec,
+        _current: Option<&Self::Observed>,
+        _: Upcoming<'_>,
+    ) -> impl Future<Output = anyhow::Result<()>> {
+        std::future::ready(Ok(()))
+    }
+
     /// Compares, field by field. Pure. With no `current`, it describes what would be made.
     fn diff(&self, spec: &Self::Spec, current: Option<&Self::Observed>, inputs: Inputs<'_>)
     -> Diff;
@@ -43,9 +54,19 @@ pub trait Kind: 'static {
     /// It has no default, so that no kind can forget to say.
     fn deletion_consequences(&self, current: &Self::Observed) -> Consequences;
 
+    /// The objects that go with it, if it is made of any.
+    fn describe_deletion(&self, _: &Self::Observed) -> Diff {
+        Diff::default()
+    }
+
     /// Why `current` is not deleted although it is no longer wanted, as a phrase that follows its name.
     fn reason_to_keep(&self, _: &Self::Observed) -> Option<String> {
         None
+    }
+
+    /// Those of its aliases that its deletion leaves, because another resource takes them over.
+    fn surviving_aliases(&self, _: &Self::Observed) -> Vec<String> {
+        Vec::new()
     }
 
     /// What it will cost to keep.
@@ -90,12 +111,22 @@ pub struct Policy {
     pub replacement: Replacement,
     /// Steps in the same lane run one at a time, for services that refuse a second operation.
     pub lane: Option<&'static str>,
+    pub load: Load,
+}
+
+/// What a step asks of its service, and so how many steps may run beside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Load {
+    /// A call to a cloud, which throttles, or a program on this machine.
+    Heavy,
+    /// A request or two to the Kubernetes API, whose time is mostly the round trip.
+    Light,
 }
 
 impl Policy {
     pub fn within(deadline: Duration) -> Self {
         let deadlines = Deadlines { create: deadline, update: deadline, delete: deadline };
-        Self { deadlines, replacement: Replacement::DeleteFirst, lane: None }
+        Self { deadlines, replacement: Replacement::DeleteFirst, lane: None, load: Load::Heavy }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Takes a graph of wanted resources to reality: [`observe`], [`plan`], [`apply`].
+//! Takes a graph of wanted resources to reality: [`observe`], [`preview`], [`plan`], [`apply`].
 //!
 //! The engine keeps no state. Destroying is applying a graph that wants nothing, and resuming is
 //! applying again. It knows no cloud and no Kubernetes: each [`Kind`] brings that.
@@ -13,15 +13,19 @@ mod graph;
 mod kind;
 mod observe;
 mod plan;
+mod preview;
 mod retry;
 pub mod waiting;
 
 pub use apply::{Activity, Guard, Job, Moment, Outcome, Progress, Report, Verb, apply};
 pub use consequence::{Consequence, Consequences, NodeSet, ObjectRef, Spared, Versioned};
 pub use cost::{Charge, Cost, Monthly};
-pub use diff::{Diff, Effect, FieldChange, Shown};
+pub use diff::{
+    Diff, Effect, FieldChange, ObjectChange, OpenText, Shown, is_same, merge_key, pair_items,
+};
 pub use failure::{Failure, Result};
 pub use graph::{Graph, Inputs, Key, Ref, Registered, ResourceId};
-pub use kind::{Deadlines, Found, Kind, Listing, Ownership, Phase, Policy, Replacement};
+pub use kind::{Deadlines, Found, Kind, Listing, Load, Ownership, Phase, Policy, Replacement};
 pub use observe::{Snapshot, observe, patiently};
 pub use plan::{Action, Adoption, Change, Deferred, Kept, Plan, Refusal, plan};
+pub use preview::{Upcoming, preview};

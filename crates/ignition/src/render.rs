@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use aws_lc_rs::digest::{SHA512, digest};
 use keelyard_spec::ignition::{Checksum, Ignition, Link};
 use keelyard_target::Fetching;
+use keelyard_tools::Revision;
 
 use crate::config::{PRIVATE, Packed, Source};
 use crate::context::Context;
@@ -98,12 +99,10 @@ async fn complete(
 ) -> Result<()> {
     let Blueprints { machines, releases, kubernetes, expires } = blueprints;
     for release in releases {
-        let objects = context
-            .toolbox
-            .helm(progress)
-            .await?
-            .template(release, &kubernetes.to_string(), progress)
-            .await?;
+        let installation = context.toolbox.helm(progress).await?.prepare(release, progress).await?;
+        let objects = installation.render_alone(&kubernetes.to_string(), Revision::First).await;
+        let objects =
+            objects.with_context(|| format!("cannot render the chart of {}", release.name))?;
         for machine in machines.iter_mut().filter(|it| it.role.is_control_plane()) {
             machine.config.file(
                 format!("{}/20-{}.yaml", seed::FOLDER, release.name),

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
+use keelyard_redact::{Scrutiny, redact};
 
 use crate::value::Value;
 
@@ -95,6 +96,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn finish(mut self) -> (Value, Vec<String>, Vec<Missing>) {
+        conceal_secrets(&mut self.file);
         for Assignment { path, value } in self.assignments {
             assign(&mut self.file, path, &value.clone().into());
         }
@@ -106,6 +108,18 @@ impl<'a> Draft<'a> {
         let mut missing = Vec::new();
         collect_missing(&self.file, "", &mut missing);
         (self.file, self.notes, missing)
+    }
+}
+
+/// Leaves a gap where a text holds a secret that has come by a way on which nothing marks it.
+fn conceal_secrets(value: &mut Value) {
+    match value {
+        Value::List(items) => items.iter_mut().for_each(conceal_secrets),
+        Value::Map(members) => members.iter_mut().for_each(|(_, it)| conceal_secrets(it)),
+        Value::Text(text) if redact(text, Scrutiny::Setting) != *text => {
+            *value = Value::unknown("the import", "this value has a secret in it");
+        }
+        _ => {}
     }
 }
 

@@ -105,7 +105,7 @@ impl Kind for Balancers {
     }
 
     async fn delete(&self, Front { address, uid }: &Front, job: &Job<'_>) -> Result<()> {
-        self.0.remove(address, uid.clone(), job).await
+        self.0.remove(async || self.0.client().await, address, uid.clone(), job).await
     }
 }
 

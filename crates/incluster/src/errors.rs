@@ -2,6 +2,7 @@
 
 use anyhow::anyhow;
 use keelyard_engine::Failure;
+use keelyard_redact::{Scrutiny, redact};
 use kube::core::Status;
 
 use crate::objects::Category;
@@ -10,9 +11,11 @@ use crate::objects::Category;
 pub fn failure(error: kube::Error) -> Failure {
     match error {
         kube::Error::Api(status) if is_passing(&status) => {
-            Failure::Transient(anyhow!(status.message))
+            Failure::Transient(anyhow!(redact(&status.message, Scrutiny::Foreign)))
         }
-        kube::Error::Api(status) => Failure::Fatal(anyhow!(status.message)),
+        kube::Error::Api(status) => {
+            Failure::Fatal(anyhow!(redact(&status.message, Scrutiny::Foreign)))
+        }
         kube::Error::HyperError(_) | kube::Error::Service(_) => Failure::Transient(error.into()),
         _ => Failure::Fatal(error.into()),
     }
@@ -45,12 +48,12 @@ pub(crate) fn rejection(error: &kube::Error, category: Category) -> Option<Strin
                 _ if !is_secret || verdict.starts_with("field is immutable") => verdict,
                 _ => &cause.reason,
             };
-            format!("{}: {why}", cause.field)
+            format!("{}: {}", cause.field, redact(why, Scrutiny::Foreign))
         })
         .collect();
     Some(match (causes.is_empty(), is_secret) {
         (false, _) => causes.join("; "),
-        (true, false) => status.message.clone(),
+        (true, false) => redact(&status.message, Scrutiny::Foreign),
         (true, true) => {
             "it has an unknown field, a value that is not text, or `data` that is not base64".into()
         }
@@ -67,7 +70,7 @@ fn is_passing(status: &Status) -> bool {
     // A new namespace gets its default service account a moment later.
     let awaits_account =
         status.code == 403 && status.message.contains("looking up service account");
-    // With 401 the token has run out, and the next client has a new one.
-    (matches!(status.code, 401 | 409 | 429 | 500..) && !is_about_the_object(status))
+    // With 401 the token has run out, and the next client has a new one. With 410 a list in pages has.
+    (matches!(status.code, 401 | 409 | 410 | 429 | 500..) && !is_about_the_object(status))
         || awaits_account
 }

@@ -6,15 +6,17 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use keelyard_addons::{Bundle, Fact, Release, Stage};
-use keelyard_engine::{Graph, Registered, ResourceId};
+use keelyard_engine::{Graph, ObjectRef, Registered, ResourceId};
 use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
 use keelyard_target::{Facts, Foundation};
 
 use crate::Inside;
 use crate::balancers::{self, Balancers};
+use crate::holders::Holder;
+use crate::inventory::Inventory;
 use crate::objects::{self, Category, Objects, Provision, StillWanted, Turn, Wanted};
-use crate::releases::{self, Releases};
+use crate::releases::{self, ReleaseName, Releases};
 use crate::tls::{self, Authorities, CertificateSpec, Certificates};
 
 struct Kinds {
@@ -39,7 +41,7 @@ impl Inside {
                 goes_with_cluster: self.target.nature().owns_cluster,
                 ..StillWanted::default()
             },
-            Releases::new(self, addons, Rc::default(), None),
+            Releases::none(Rc::new(Inventory::new(self, &[])), file, addons),
             true,
         );
         if self.target.nature().has_cloud {
@@ -63,15 +65,22 @@ impl Inside {
         let charts = addons.releases.iter().filter(|it| it.stage == Stage::Chart);
         let still_wanted = StillWanted {
             namespaces: all.iter().filter_map(|it| it.namespace.clone()).collect(),
-            charts: charts.clone().map(|it| it.name.clone()).collect(),
+            charts: charts.clone().map(|it| ReleaseName::new(&it.namespace, &it.name)).collect(),
             goes_with_cluster: false,
         };
+        let inventory = Rc::new(Inventory::new(self, &all));
+        for certificate in addons.releases.iter().flat_map(|it| &it.certificates) {
+            let (namespace, name) = (certificate.namespace.clone(), certificate.name.to_owned());
+            inventory
+                .holders_mut()
+                .add(&ObjectRef::core("Secret", Some(namespace), name), Holder::Need);
+        }
         let (early, late): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|it| it.turn == Turn::First);
         let patience = charts.map(|it| it.timeout).sum::<Duration>() + Objects::TIMEOUT;
         let timeouts = late.iter().map(|wanted| (wanted.title(), patience)).collect();
         let facts = Rc::new(RefCell::new(facts));
-        let releases = Releases::new(self, addons, Rc::clone(&facts), balancer);
+        let releases = Releases::new(inventory, file, addons, Rc::clone(&facts), balancer);
         let kinds = self.register(graph, file, timeouts, still_wanted, releases, false);
 
         let mut providers = HashMap::new();
@@ -110,11 +119,12 @@ impl Inside {
         let still_wanted = Rc::new(still_wanted);
         let outside = graph.kinds();
         timeouts.extend(file.namespaces.iter().map(|(name, it)| (name.to_string(), *it.timeout)));
+        let timeouts = Rc::new(timeouts);
         let objects = Category::ALL.map(|category| {
             let kind = Objects {
                 category,
-                inside: self.clone(),
-                timeouts: timeouts.clone(),
+                inventory: Rc::clone(&releases.inventory),
+                timeouts: Rc::clone(&timeouts),
                 still_wanted: Rc::clone(&still_wanted),
             };
             (category, graph.register(kind))

@@ -3,10 +3,14 @@
 
 mod balancers;
 mod errors;
+mod fields;
 mod game_servers;
 mod graph;
+mod holders;
 mod inspector;
+mod inventory;
 mod objects;
+mod reader;
 mod releases;
 mod removal;
 mod status;
@@ -17,11 +21,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use errors::{failure, unless_gone};
+pub use fields::parse_quantity;
 pub use game_servers::GameServer;
 pub use inspector::{Inspector, Owner, some_of};
 use keelyard_engine::{Found, Listing, Result};
 use keelyard_target::lock::Lock;
-use keelyard_target::{Reach, Target};
+use keelyard_target::{Fetching, Reach, Target};
 use keelyard_tools::Toolbox;
 use kube::Client;
 pub use objects::key_of;
@@ -39,6 +44,8 @@ pub struct Inside {
     pub toolbox: Toolbox,
     /// How Helm can run keelyard, for a token.
     pub program: PathBuf,
+    /// Makes what tells the user of one download.
+    pub downloads: fn() -> Box<dyn Fetching>,
     pub finalizers: Finalizers,
     /// It can be had only once the API answers, on some targets, so each step makes sure of it.
     pub lock: Option<Rc<Lock>>,
@@ -55,20 +62,32 @@ pub enum Finalizers {
 impl Inside {
     async fn client(&self) -> Result<Client> {
         let client = self.target.connect().await?.client()?;
+        self.require_lock().await?;
+        Ok(client)
+    }
+
+    async fn require_lock(&self) -> Result<()> {
         if let Some(lock) = &self.lock {
             lock.take().await?;
         }
-        Ok(client)
+        Ok(())
     }
 
     async fn listing<T>(
         &self,
         list: impl AsyncFnOnce(Client) -> Result<Vec<Found<T>>>,
     ) -> Result<Listing<T>> {
-        match self.target.connect().await? {
-            Reach::Absent => Ok(Listing::Complete(Vec::new())),
-            Reach::Down(reason) | Reach::Fenced(reason) => Ok(Listing::Unreachable(reason)),
-            Reach::Up(client) => list(client).await.map(Listing::Complete),
-        }
+        listing(self.target.connect().await?, list).await
+    }
+}
+
+async fn listing<T>(
+    reach: Reach,
+    list: impl AsyncFnOnce(Client) -> Result<Vec<Found<T>>>,
+) -> Result<Listing<T>> {
+    match reach {
+        Reach::Absent => Ok(Listing::Complete(Vec::new())),
+        Reach::Down(reason) | Reach::Fenced(reason) => Ok(Listing::Unreachable(reason)),
+        Reach::Up(client) => list(client).await.map(Listing::Complete),
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use keelyard_engine::waiting::{poll, side_by_side};
 use keelyard_engine::{Job, Result};
+use keelyard_redact::printable;
 use kube::api::{
     Api, ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, Preconditions,
 };
@@ -27,6 +28,7 @@ impl Inside {
     /// Returns once the object with `uid` is gone.
     pub(crate) async fn remove(
         &self,
+        client: impl AsyncFn() -> Result<Client>,
         address: &Address,
         uid: Option<String>,
         job: &Job<'_>,
@@ -35,7 +37,7 @@ impl Inside {
         let (params, start) =
             (DeleteParams::background().preconditions(preconditions), Instant::now());
         poll(job, async || {
-            let client = self.client().await?;
+            let client = client().await?;
             let api = address.api(&client);
             let mut object = api.get_opt(&address.name).await.map_err(failure)?;
             if object
@@ -71,7 +73,11 @@ impl Inside {
             return Ok(());
         }
         let named = held.iter().take(NAMED_AT_MOST).map(|(address, finalizers)| {
-            format!("{} waits for the finalizer {}", address.title(), finalizers.join(", "))
+            format!(
+                "{} waits for the finalizer {}",
+                printable(&address.title()),
+                finalizers.join(", ")
+            )
         });
         let more = held.len().saturating_sub(NAMED_AT_MOST);
         let named: Vec<_> =
@@ -111,7 +117,7 @@ impl Inside {
         since: Instant,
         job: &Job<'_>,
     ) -> Result<Vec<Held>> {
-        let conditions: Vec<_> = true_conditions(namespace).collect();
+        let conditions: Vec<_> = true_conditions(&namespace.data["status"]).collect();
         let message =
             |name| conditions.iter().find(|(it, _)| *it == name).map(|(_, message)| *message);
         if message("NamespaceFinalizersRemaining").is_some() {

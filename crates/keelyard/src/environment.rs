@@ -65,7 +65,15 @@ pub(crate) async fn unverified_target(cluster: &Cluster, path: &Path) -> Result<
 
 pub(crate) fn inside(target: Rc<dyn Target>) -> Result<Inside> {
     let program = std::env::current_exe()?;
-    Ok(Inside { target, toolbox: toolbox()?, program, finalizers: Finalizers::Await, lock: None })
+    let (toolbox, finalizers) = (toolbox()?, Finalizers::Await);
+    Ok(Inside {
+        target,
+        toolbox,
+        program,
+        downloads: || Terminal.downloads(),
+        finalizers,
+        lock: None,
+    })
 }
 
 /// For a `command` that no other target has.

@@ -144,7 +144,7 @@ impl Examined {
         self.reports().for_each(|(source, report)| ui::diagnostics::show(source, report));
         if self.sound_cluster().is_none() {
             let errors = ui::counted(self.count(Severity::Error), "error");
-            bail!("{} has {errors}", self.source.path().display());
+            bail!("{} has {errors}", self.source.name());
         }
         Ok(())
     }

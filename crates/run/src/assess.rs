@@ -10,7 +10,6 @@ use keelyard_rollout::{Occupancy, Outlook};
 use keelyard_target::{Goal, Reach};
 use tokio::sync::OnceCell;
 
-use crate::Permissions;
 use crate::run::Run;
 
 /// One look at the cluster, for the changes of one plan.
@@ -127,7 +126,6 @@ impl Assessment<'_> {
             Consequence::ScalesDownStatefulSet { set, first_removed } => {
                 inspector.scale_down(set, *first_removed).await
             }
-            Consequence::UpgradesRelease(name) => self.upgrade(name, inspector).await,
             Consequence::RemovesNodes(set) => self.removal(set, change, sight).await,
             Consequence::RestartsNodes(set) => restart(set, sight).await,
             Consequence::RestartsAllNodes { .. } => {
@@ -138,33 +136,6 @@ impl Assessment<'_> {
                 occupancy.evictions(&occupancy.leaving(nodes).await?, key, value).await
             }
             _ => Ok(Consequences::default()),
-        }
-    }
-
-    async fn upgrade(&self, name: &str, inspector: &Inspector) -> Result<Consequences> {
-        let Some(wanted) = self.run.addons.releases.iter().find(|it| it.name == name) else {
-            return Ok(Consequences::default());
-        };
-        let error = match self.run.inside.upgrade_losses(wanted, inspector).await {
-            Err(Failure::Fatal(error)) => error,
-            found => return found,
-        };
-        let unseen = format!("what the upgrade deletes: {error:#}");
-        let may_go_on = match self.stage {
-            // The chart may need what an earlier step brings, so the step itself tries again.
-            Stage::Plan => true,
-            Stage::Step => {
-                let Permissions { data_loss, end_matches, .. } = self.run.options().permissions;
-                data_loss
-                    && self.run.protection().await?.is_none()
-                    && (end_matches
-                        || inspector.matches(|_| true).await? == Consequences::default())
-            }
-        };
-        if may_go_on {
-            Ok(Consequence::IsUnseen(unseen).into())
-        } else {
-            Err(anyhow::anyhow!("cannot see {unseen}").into())
         }
     }
 
@@ -183,11 +154,15 @@ impl Assessment<'_> {
         let Some(file) = self.run.file().filter(|_| !nodes.is_empty()) else { return Ok(found) };
         let (mut leaving, mut unsettled) = (Vec::new(), Vec::new());
         for other in self.changes {
+            // By the time of a step, an upgrade has settled where the release's pods can run.
+            let is_upgrade = other.consequences.contains(&Consequence::UpgradesRelease);
             for consequence in other.consequences.iter() {
                 match consequence {
                     Consequence::RemovesNodes(set) => leaving.extend(occupancy.leaving(set).await?),
-                    Consequence::DeletesObject(_) => unsettled.push(other.key.clone()),
-                    Consequence::UpgradesRelease(_) if self.stage == Stage::Plan => {
+                    Consequence::DeletesObject(_) if !is_upgrade => {
+                        unsettled.push(other.key.clone())
+                    }
+                    Consequence::UpgradesRelease if self.stage == Stage::Plan => {
                         unsettled.push(other.key.clone());
                     }
                     _ => {}
@@ -210,9 +185,7 @@ impl Assessment<'_> {
         let mut found = self.drain_and_last_pool(change, goal, Some(reason));
         for declared in change.consequences.iter() {
             match declared {
-                Consequence::DeletesObject(_)
-                | Consequence::ScalesDownStatefulSet { .. }
-                | Consequence::UpgradesRelease(_) => {
+                Consequence::DeletesObject(_) | Consequence::ScalesDownStatefulSet { .. } => {
                     return Err(Failure::Transient(anyhow::anyhow!("{reason}")));
                 }
                 // The drain looks for itself, once the API answers.
@@ -315,7 +288,6 @@ fn reaches_inside(declared: &Consequence) -> bool {
                 | Consequence::DeletesObject(_)
                 | Consequence::DeletesCrds { .. }
                 | Consequence::ScalesDownStatefulSet { .. }
-                | Consequence::UpgradesRelease(_)
         )
 }
 

@@ -1,5 +1,7 @@
 //! How a plan comes to be approved.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, bail, ensure};
 use keelyard_engine::Change;
 
@@ -57,8 +59,13 @@ impl Consenting {
                 let shown = std::mem::replace(&mut proposal, run.propose().await?);
                 let mut approval = Approval::default();
                 approval.add(shown.changes());
+                let mut by_key = HashMap::<_, Vec<_>>::new();
+                for change in shown.changes() {
+                    by_key.entry(&change.key).or_default().push(change);
+                }
                 let is_shown = |new: &Change| {
-                    approval.covers(new) && shown.changes().any(|it| is_same_work(it, new))
+                    let mut namesakes = by_key.get(&new.key).into_iter().flatten();
+                    approval.covers(new) && namesakes.any(|it| is_same_work(it, new))
                 };
                 ensure!(
                     proposal.changes().all(is_shown),
@@ -80,8 +87,8 @@ fn require_no_refusal(guards: Guards, proposal: &Proposal) -> Result<()> {
 }
 
 fn is_same_work(one: &Change, other: &Change) -> bool {
-    (one.action, &one.key, one.generation, &one.fields)
-        == (other.action, &other.key, other.generation, &other.fields)
+    (one.action, one.generation, &one.fields, &one.objects)
+        == (other.action, other.generation, &other.fields, &other.objects)
 }
 
 async fn ask(run: &Run, proposal: &Proposal) -> Result<()> {

@@ -41,7 +41,7 @@ impl CheckedFile {
         reporter.findings(&self.source, &report);
         let errors = report.iter().filter(|it| it.severity == Severity::Error).count();
         let plural = if errors == 1 { "" } else { "s" };
-        ensure!(errors == 0, "{} has {errors} error{plural}", self.source.path().display());
+        ensure!(errors == 0, "{} has {errors} error{plural}", self.source.name());
         Ok(())
     }
 

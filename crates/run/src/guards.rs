@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use keelyard_engine::{Change, Consequence};
 use keelyard_incluster::some_of;
+use keelyard_redact::printable;
 
 use crate::Permissions;
 use crate::run::Run;
@@ -81,8 +82,8 @@ impl Guards {
                 (None, false) => format!("If that is meant, add `{flag}`."),
                 (None, true) => continue,
             };
-            let list = Vec::from_iter(harms).join("\n  ");
-            reasons.push(format!("that would {harm}:\n  {}\n{remedy}", printable(&list)));
+            let list = harms.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n  ");
+            reasons.push(format!("that would {harm}:\n  {list}\n{remedy}"));
         }
         if !self.permissions.end_matches {
             reasons.extend((!matches.is_empty()).then(|| {
@@ -97,11 +98,6 @@ impl Guards {
         }
         (!reasons.is_empty()).then(|| reasons.join("\n"))
     }
-}
-
-/// The names of other people's objects must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && it != '\n', " ")
 }
 
 #[cfg(test)]
@@ -120,6 +116,7 @@ pub(crate) mod tests {
             key: Key { kind, name: "x".to_owned() },
             generation: None,
             fields: Vec::new(),
+            objects: Vec::new(),
             consequences: consequences.iter().cloned().collect(),
             order: None,
         }

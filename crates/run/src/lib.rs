@@ -17,6 +17,7 @@ mod proposal;
 mod round;
 mod run;
 mod saved;
+mod settings;
 mod step_guard;
 
 pub use apply::{Applied, apply};

@@ -15,6 +15,7 @@ use keelyard_target::{
 use tokio::sync::OnceCell;
 
 use crate::guards::Protection;
+use crate::settings::add_settings;
 use crate::{CheckedFile, Host, Options, Reporter};
 
 pub(crate) struct Run {
@@ -186,9 +187,13 @@ impl Run {
 
         let snapshot = keelyard_engine::observe(&graph).await?;
         let adoption = if self.options().scope.adopt { Adoption::Adopt } else { Adoption::Refuse };
-        let plan = keelyard_engine::plan(&graph, &snapshot, adoption).map_err(|refusals| {
+        keelyard_engine::preview(&graph, &snapshot, adoption).await?;
+        let mut plan = keelyard_engine::plan(&graph, &snapshot, adoption).map_err(|refusals| {
             anyhow!(refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n       "))
         })?;
+        if let Some(file) = self.file() {
+            add_settings(&mut plan, &file.source);
+        }
         Ok((graph, plan))
     }
 
@@ -226,9 +231,9 @@ impl Run {
     }
 
     pub(crate) async fn prepare(&self, plan: &Plan) -> Result<()> {
-        let (reporter, version) = (self.reporter(), self.cluster.kubernetes.to_string());
+        let reporter = self.reporter();
         let wanted = if self.file().is_some() { &self.addons } else { &Bundle::default() };
-        self.inside.prepare(plan, wanted, &version, &*reporter.downloads()).await?;
+        self.inside.prepare(plan, wanted, &*reporter.downloads()).await?;
         self.target.prepare(plan, reporter.prompting(), &*reporter.downloads()).await
     }
 }

@@ -1,12 +1,13 @@
 //! A plan that has been reviewed. It holds what `plan` shows, and nothing to act from: `apply` plans again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use aws_lc_rs::pbkdf2::{PBKDF2_HMAC_SHA256, derive};
 use keelyard_engine::{Action, Change};
+use keelyard_redact::{MASK, printable};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -14,8 +15,9 @@ use crate::approval::Risk;
 use crate::run::Run;
 use crate::{Hop, Proposal, Scope};
 
-/// Format 1 lacks the account, and the risks of each change.
-const FORMAT: u64 = 2;
+/// Format 1 lacks the account, and the risks of each change. It and format 2 lack the objects of releases,
+/// and show fewer fields.
+const FORMAT: u64 = 3;
 /// The inputs have secrets among them, so their hash is as hard to guess at as a password's.
 const ITERATIONS: NonZeroU32 = NonZeroU32::new(600_000).unwrap();
 
@@ -67,13 +69,40 @@ struct Work {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     generation: Option<u32>,
-    fields: Value,
+    fields: Vec<Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    objects: Vec<Value>,
 }
 
 impl Work {
-    fn of(Change { action, key, generation, fields, .. }: &Change) -> Self {
+    fn of(Change { action, key, generation, fields, objects, .. }: &Change) -> Self {
         let (kind, name) = (key.kind.to_owned(), key.name.clone());
-        Self { action: *action, kind, name, generation: *generation, fields: json!(fields) }
+        let fields = fields.iter().map(|it| json!(it)).collect();
+        let objects = objects.iter().map(|it| json!(it)).collect();
+        Self { action: *action, kind, name, generation: *generation, fields, objects }
+    }
+
+    fn key(&self) -> (Action, &str, &str, Option<u32>) {
+        (self.action, &self.kind, &self.name, self.generation)
+    }
+
+    /// Whether `now` is this work, which a plan of `format` has saved.
+    fn is(&self, now: &Self, format: u64) -> bool {
+        if format >= 3 {
+            return self == now;
+        }
+        let agrees = |saved: &Value| {
+            let Some(field) = now.fields.iter().find(|it| it["path"] == saved["path"]) else {
+                return true;
+            };
+            ["from", "to"].iter().all(|side| {
+                field[side] == saved[side]
+                    || [field, saved].iter().any(|it| it[side].to_string().contains(MASK))
+            })
+        };
+        // What is created follows from the inputs, which are the same. An update must not have grown.
+        (self.action == Action::Create || now.fields.len() <= self.fields.len())
+            && self.fields.iter().all(agrees)
     }
 }
 
@@ -121,7 +150,12 @@ impl SavedPlan {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        Ok(fs_err::write(path, serde_json::to_string_pretty(self)? + "\n")?)
+        let text = serde_json::to_string_pretty(self)? + "\n";
+        // A pipe has no mode to set.
+        if path.metadata().is_ok_and(|it| !it.is_file()) {
+            return Ok(fs_err::write(path, text)?);
+        }
+        keelyard_store::replace(path, text.as_bytes())
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -158,21 +192,31 @@ impl SavedPlan {
             "the file, or something that it names, has changed since the plan was saved; plan again"
         );
         let now: Vec<_> = proposal.plan.changes.iter().map(Work::of).collect();
-        let saved: Vec<_> = self.changes.iter().map(|it| &it.work).collect();
-        let unlike = (now.iter().find(|it| !saved.contains(it)))
-            .or(saved.iter().copied().find(|it| !now.contains(it)));
-        let what = unlike.map(|it| format!("{} {}", it.kind, it.name));
+        let (saved, keys) = (self.by_key(), now.iter().map(Work::key).collect::<HashSet<_>>());
+        let is_saved =
+            |now: &Work| saved.get(&now.key()).is_some_and(|it| it.work.is(now, self.format));
+        let unlike = (now.iter().find(|it| !is_saved(it))).or(self
+            .changes
+            .iter()
+            .map(|it| &it.work)
+            .find(|it| !keys.contains(&it.key())));
+        let what = unlike.map(|it| printable(&format!("{} {}", it.kind, it.name)));
         match what.or_else(|| (proposal.hops != self.hops).then(|| "the upgrade".to_owned())) {
             Some(what) => bail!("the work on {what} is no longer as in the saved plan; plan again"),
             None => Ok(()),
         }
     }
 
+    fn by_key(&self) -> HashMap<(Action, &str, &str, Option<u32>), &SavedChange> {
+        self.changes.iter().map(|it| (it.work.key(), it)).collect()
+    }
+
     pub(crate) fn require_no_new_risks(&self, proposal: &Proposal) -> Result<()> {
+        let saved = self.by_key();
         for change in &proposal.plan.changes {
-            let work = Work::of(change);
-            let is_accepted =
-                |risk: &Risk| self.changes.iter().any(|it| it.work == work && it.accepts(risk));
+            let Change { action, key, generation, .. } = change;
+            let saved = saved.get(&(*action, key.kind, &key.name, *generation));
+            let is_accepted = |risk: &Risk| saved.is_some_and(|it| it.accepts(risk));
             ensure!(
                 Risk::all(change).iter().all(is_accepted),
                 "the work on {} would now do more harm than the saved plan says; plan again",

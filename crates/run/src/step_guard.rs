@@ -23,11 +23,8 @@ pub(crate) struct StepGuard<'a> {
 impl StepGuard<'_> {
     async fn look(&self, change: &Change, moment: Moment<'_>) -> Result<Consequences> {
         match moment {
-            Moment::Step => {
-                let assessment =
-                    Assessment { run: self.run, changes: self.changes, stage: Stage::Step };
-                Ok(assessment.of(&[change]).await?.into_iter().flatten().collect())
-            }
+            Moment::Step => self.assess(change).await,
+            Moment::Declared(declared) => self.assess(&change.with_only(declared.clone())).await,
             Moment::Drain(nodes) => {
                 let client = self.run.target.connect().await?.client()?;
                 let inspector = Inspector::new(client, self.run.target.owner());
@@ -36,12 +33,17 @@ impl StepGuard<'_> {
         }
     }
 
+    async fn assess(&self, change: &Change) -> Result<Consequences> {
+        let assessment = Assessment { run: self.run, changes: self.changes, stage: Stage::Step };
+        Ok(assessment.of(&[change]).await?.into_iter().flatten().collect())
+    }
+
     async fn judge(&self, change: &Change, moment: Moment<'_>) -> Result<()> {
         let is_new = |found: &Consequence| {
             Risk::of(found).is_none_or(|risk| !self.consent.approval.accepts(&change.key, &risk))
         };
         let consequences = self.look(change, moment).await?.into_iter().filter(is_new).collect();
-        let found = Change { consequences, ..change.clone() };
+        let found = change.with_only(consequences);
         let guards = self.run.guards().await?;
         // `--allow-data-loss` is for what a plan has listed, and the next plan lists this.
         let permissions = Permissions {

@@ -16,7 +16,7 @@ pub use diagnostic::{Diagnostic, Diagnostics, Severity, quoted};
 pub use read::{Map, Stated, closest};
 pub use rehearsal::Rehearsal;
 pub use settings::*;
-pub use source::{Position, Source, Span, Spanned};
+pub use source::{Position, Source, Span, Spanned, path_name};
 
 /// The largest cluster file, in bytes.
 pub const MAX_FILE_SIZE: usize = 4 << 20;
@@ -45,7 +45,7 @@ pub fn parse(source: &Source, report: &mut Diagnostics) -> Option<Cluster> {
                     .help("one file describes one cluster; remove the `---` above this line"),
                 );
             }
-            read::Setting::read(document, report)
+            read::Setting::read(document, report).inspect(contents::note_settings)
         }
     }
 }

@@ -96,6 +96,11 @@ impl Source {
         &self.path
     }
 
+    /// Its path, as a message prints it.
+    pub fn name(&self) -> String {
+        path_name(&self.path)
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -104,6 +109,12 @@ impl Source {
     pub fn meaning(&self) -> serde_json::Value {
         let documents = crate::yaml::documents(&self.text, &mut Diagnostics::default());
         documents.iter().flatten().map(crate::yaml::Node::to_json).collect()
+    }
+
+    /// The settings of a cluster file as they are written, so that `1.30` is not 1.3.
+    pub fn settings(&self) -> serde_json::Value {
+        let documents = crate::yaml::documents(&self.text, &mut Diagnostics::default());
+        documents.iter().flatten().next().map(crate::yaml::Node::to_json_as_written).into()
     }
 
     /// What the paths that this file names are relative to.
@@ -121,6 +132,11 @@ impl Source {
     }
 }
 
+/// A file's name can hold a newline or an escape sequence.
+pub fn path_name(path: &Path) -> String {
+    keelyard_redact::printable(&path.to_string_lossy())
+}
+
 /// Reads one byte past `limit` at most, so that an endless file is refused like a long one.
 pub(crate) fn read_at_most(path: &Path, limit: usize) -> std::io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
@@ -130,7 +146,7 @@ pub(crate) fn read_at_most(path: &Path, limit: usize) -> std::io::Result<Option<
 
 fn read_text(path: &Path, limit: usize) -> Result<String, Diagnostic> {
     let error = |rule, message: String| Diagnostic::error(rule, Span::default(), message);
-    let name = path.display();
+    let name = path_name(path);
     let bytes = read_at_most(path, limit)
         .map_err(|cause| {
             error(rules::UNREADABLE_FILE, format!("cannot read {name}: {cause}"))

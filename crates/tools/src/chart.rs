@@ -60,6 +60,18 @@ impl ChartSource {
         }
     }
 
+    /// Where the chart is, whoever fetches it.
+    pub fn without_login(&self) -> Self {
+        match self {
+            Self::Path(_) => self.clone(),
+            Self::Remote { repository, chart, version } => Self::Remote {
+                repository: repository.as_deref().map(without_login),
+                chart: without_login(chart),
+                version: version.clone(),
+            },
+        }
+    }
+
     /// Changes whenever the chart may, and is the same on every machine.
     pub fn identity(&self) -> Result<Value> {
         match self {
@@ -67,6 +79,25 @@ impl ChartSource {
             Self::Remote { repository, chart, version } => Ok(json!([repository, chart, version])),
         }
     }
+}
+
+/// The scheme of `url`, its login, and what follows that. A later `@` starts an OCI digest.
+pub(crate) fn split_login(url: &str) -> Option<(&str, &str, &str)> {
+    let (scheme, rest) = url.split_once("://")?;
+    let end = rest.split("@sha256:").next()?.rfind('@')?;
+    let login = &rest[..end];
+    // A password may have a slash in it, and a path may have an `@`.
+    let is_in_path = login.split_once('/').is_some_and(|(host, _)| {
+        host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok())
+    });
+    (!is_in_path).then(|| (scheme, login, &rest[end + 1..]))
+}
+
+/// Without its query too, which may hold a token.
+pub(crate) fn without_login(url: &str) -> String {
+    let url =
+        split_login(url).map_or(url.to_owned(), |(scheme, _, rest)| format!("{scheme}://{rest}"));
+    url.split('?').next().unwrap_or_default().to_owned()
 }
 
 /// The hash of each file, by its name. Hidden ones, such as git's, differ from one checkout to the next.

@@ -8,18 +8,21 @@ mod chart;
 mod conda;
 mod helm;
 mod official;
+mod private_file;
 mod system;
 mod tool;
+mod yaml;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 pub use cache::Installed;
 pub use chart::{Amendments, ChartSource, Published, is_newer};
-pub use helm::{Destination, Helm, Release};
+pub use helm::{Destination, Helm, Installation, Release, Revision};
 use semver::Version;
 pub use system::{SystemProgram, find_system_programs};
 pub use tool::{Tool, Wanted};
+pub use yaml::json_as_yaml;
 
 use crate::cache::Cache;
 use crate::conda::Micromamba;

@@ -7,7 +7,7 @@ use keelyard_spec::addons::{self, Addon, AwsAddon, OnEks, VpcCni};
 use serde_json::{Value, json};
 
 use super::{NAMESPACE, Role};
-use crate::site::{Site, merged};
+use crate::site::{Site, merged, without_files};
 
 const AGENT: &str = "eks-pod-identity-agent";
 
@@ -20,7 +20,8 @@ pub struct Managed {
     /// That of its version, or else of the add-on.
     pub place: Span,
     pub values: Value,
-    pub values_from_files: Value,
+    /// Those of them that are not from a values file.
+    pub open_values: Value,
     pub timing: Timing,
     /// Whether the file does not name it, so that someone else's will do.
     pub is_implied: bool,
@@ -41,14 +42,15 @@ pub enum Timing {
 
 impl Managed {
     fn new(site: Site<'_>, name: &str, timing: Timing, addon: &Addon, own: Option<Value>) -> Self {
-        let values_from_files = site.values_from_files(addon);
-        let given = [values_from_files.clone(), addon.chart.values.to_plain()];
+        let (from_files, inline): (_, Value) =
+            (site.values_from_files(addon), addon.chart.values.to_plain());
+        let values = merged(own.into_iter().chain([from_files.clone(), inline.clone()]));
         Self {
             name: name.to_owned(),
             version: addon.chart.version.as_deref().cloned(),
             place: addon.chart.version.as_ref().map_or(addon.timeout.span, |it| it.span),
-            values: merged(own.into_iter().chain(given)),
-            values_from_files,
+            open_values: without_files(&values, &from_files, &inline),
+            values,
             timing,
             is_implied: false,
             timeout: *addon.timeout,

@@ -22,6 +22,8 @@ pub(crate) struct GivenNetwork {
     pub(crate) control_plane: Vec<String>,
     /// The subnets of each pool.
     pub(crate) pools: BTreeMap<String, Vec<String>>,
+    /// The subnets that a pool with none of its own may get, each with whether it is public.
+    pub(crate) tiers: Vec<(String, bool)>,
 }
 
 fn ids(ids: &[Spanned<Id>]) -> Vec<String> {
@@ -89,6 +91,11 @@ impl GivenNetwork {
         let subnets: BTreeMap<_, _> =
             subnets.into_iter().map(|subnet| (subnet.id, subnet.state)).collect();
 
+        let is_public = |id: &String| match &eks.vpc {
+            Some(vpc) => ids(&vpc.public_subnets).contains(id),
+            None => subnets[id].gives_public_addresses,
+        };
+        let tiers = shared.iter().map(|id| (id.clone(), is_public(id))).collect();
         let mut pools = BTreeMap::new();
         for (name, pool) in file.pools.iter() {
             let candidates = match (&pool.eks.subnets, &eks.vpc) {
@@ -109,7 +116,7 @@ impl GivenNetwork {
             Some(vpc) if existing.is_none() => of_control_plane(vpc, in_use, &subnets, &region)?,
             _ => Vec::new(),
         };
-        Ok(Self { vpc, control_plane, pools })
+        Ok(Self { vpc, control_plane, pools, tiers })
     }
 }
 

@@ -125,6 +125,22 @@ impl Placed<'_> {
         }
     }
 
+    /// The subnets that `pool` would be in, if `public` were the other way round.
+    pub(super) fn other_tier(&self, pool: &Pool) -> Vec<Link<Ec2<Subnet>>> {
+        match self {
+            _ if pool.eks.subnets.is_some() => Vec::new(),
+            Self::Ours(network) => {
+                let others = network.subnets.iter().filter(|it| it.is_public != *pool.public);
+                others.map(|it| Link::Made(it.subnet)).collect()
+            }
+            Self::Given(network) => {
+                let others =
+                    network.tiers.iter().filter(|(_, is_public)| *is_public != *pool.public);
+                others.map(|(id, _)| Link::Given(id.clone())).collect()
+            }
+        }
+    }
+
     /// A pool's subnets, and the routes without which its nodes could not join.
     pub(super) fn pool(
         &self,

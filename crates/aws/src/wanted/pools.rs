@@ -63,6 +63,7 @@ impl Builder<'_> {
                 role,
                 role_name,
                 subnets,
+                other_tier: network.other_tier(pool),
                 machines,
                 ami_type,
                 launch,

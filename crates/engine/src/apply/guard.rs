@@ -2,7 +2,7 @@
 
 use futures::future::LocalBoxFuture;
 
-use crate::{Change, Result};
+use crate::{Change, Consequences, Result};
 
 /// Stops a step whose change would now do more harm than was approved. A plan may be hours old by the
 /// time that one of its steps begins.
@@ -20,4 +20,6 @@ pub enum Moment<'a> {
     Step,
     /// The nodes with these names are being drained.
     Drain(&'a [String]),
+    /// The step has found out what it is about to do, which its plan may not have known.
+    Declared(&'a Consequences),
 }

@@ -22,6 +22,8 @@ pub struct Job<'a> {
     pub(super) interrupt: &'a CancellationToken,
     pub(super) last_note: RefCell<String>,
     pub(super) slots: &'a Semaphore,
+    /// How many permits its slot takes.
+    pub(super) weight: u32,
     pub(super) slot: RefCell<Option<SemaphorePermit<'a>>>,
 }
 
@@ -104,7 +106,7 @@ impl Job<'_> {
     }
 
     pub(super) async fn take_slot(&self) -> Result<()> {
-        let slot = self.interruptible(self.slots.acquire()).await??;
+        let slot = self.interruptible(self.slots.acquire_many(self.weight)).await??;
         self.slot.replace(Some(slot));
         Ok(())
     }

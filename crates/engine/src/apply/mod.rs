@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use futures::StreamExt;
+use futures::future::{join, join_all};
 use futures::stream::FuturesOrdered;
 pub use guard::{Guard, Moment};
 pub use job::Job;
@@ -18,10 +19,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::erased::AnyObserved;
 use crate::plan::Step;
-use crate::{Change, Graph, Plan};
+use crate::{Change, Graph, Load, Plan};
 
-/// How many steps may be changing things at once. Those that are waiting do not count.
-const CONCURRENCY: usize = 16;
+/// The weights of the steps that are changing things add up to no more. Those that are waiting do not count.
+const CAPACITY: usize = 64;
+
+fn weight(load: Load) -> u32 {
+    match load {
+        Load::Heavy => 4,
+        Load::Light => 1,
+    }
+}
 
 /// Applies `plan`, which must have been made from `graph`.
 ///
@@ -43,12 +51,15 @@ pub async fn apply(
         progress,
         interrupt,
         known: RefCell::new(plan.known.clone()),
-        slots: Semaphore::new(CONCURRENCY),
+        slots: Semaphore::new(CAPACITY),
         lanes: lanes.map(|lane| (lane, Mutex::new(()))).collect(),
-        succeeded: plan.steps.iter().map(|_| SetOnce::new()).collect(),
+        succeeded: (0..plan.steps.len() + plan.joins.len()).map(|_| SetOnce::new()).collect(),
     };
     let steps = plan.steps.iter().enumerate().map(|(index, step)| run.in_turn(index, step));
-    Report { steps: steps.collect::<FuturesOrdered<_>>().collect().await }
+    let joins =
+        plan.joins.iter().zip(plan.steps.len()..).map(|(steps, index)| run.join(index, steps));
+    let (steps, _) = join(steps.collect::<FuturesOrdered<_>>().collect(), join_all(joins)).await;
+    Report { steps }
 }
 
 struct Run<'a> {
@@ -60,27 +71,36 @@ struct Run<'a> {
     known: RefCell<Vec<Option<AnyObserved>>>,
     slots: Semaphore,
     lanes: HashMap<&'static str, Mutex<()>>,
-    /// Set for each step when it ends.
+    /// Set for each step and each join when it ends.
     succeeded: Vec<SetOnce<bool>>,
 }
 
 impl Run<'_> {
     async fn in_turn(&self, index: usize, step: &Step) -> (Activity, Outcome) {
         let activity = Activity::of(index, step);
-        let mut unblocked = true;
-        for &need in &step.needs {
-            unblocked &= self.succeeded[need].wait().await;
-        }
-        for &earlier in &step.after {
-            self.succeeded[earlier].wait().await;
-        }
+        let unblocked = self.all_succeed(&step.needs).await;
+        self.all_succeed(&step.after).await;
         let outcome = match (unblocked, self.interrupt.is_cancelled()) {
             (_, true) => Outcome::Interrupted,
             (false, _) => Outcome::Skipped,
-            (true, false) => self.perform(step, &activity).await.into(),
+            // Boxed, so that the thousands of steps that wait their turn stay small.
+            (true, false) => Box::pin(self.perform(step, &activity)).await.into(),
         };
         self.progress.ended(&activity, &outcome);
         self.succeeded[index].set(matches!(outcome, Outcome::Done)).expect("a step ends once");
         (activity, outcome)
+    }
+
+    async fn join(&self, index: usize, steps: &[usize]) {
+        self.succeeded[index].set(self.all_succeed(steps).await).expect("a join ends once");
+    }
+
+    /// Waits until all of `steps` have ended.
+    async fn all_succeed(&self, steps: &[usize]) -> bool {
+        let mut all = true;
+        for &step in steps {
+            all &= self.succeeded[step].wait().await;
+        }
+        all
     }
 }

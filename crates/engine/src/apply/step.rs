@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use futures::future::OptionFuture;
 use tokio::sync::Mutex;
 
-use super::{Activity, Job, Moment, Run, Verb};
+use super::{Activity, Job, Moment, Run, Verb, weight};
 use crate::erased::{AnyKind, AnyObserved};
 use crate::graph::Resource;
 use crate::plan::{Instance, Operation, Step};
@@ -37,6 +37,7 @@ impl Run<'_> {
             interrupt: self.interrupt,
             last_note: RefCell::default(),
             slots: &self.slots,
+            weight: weight(policy.load),
             slot: RefCell::default(),
         };
 
@@ -111,7 +112,7 @@ async fn converge(
     let diff = kind.diff(&*resource.spec, Some(&*current.observed), job.inputs);
     if !diff.is_in_place() {
         Err(anyhow!("it can no longer be changed in place; plan again").into())
-    } else if diff.fields.is_empty() && current.ownership == Ownership::Ours {
+    } else if diff.is_empty() && current.ownership == Ownership::Ours {
         Ok(current.observed)
     } else {
         kind.write(&*resource.spec, Some(&*current.observed), job).await

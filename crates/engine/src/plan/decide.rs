@@ -53,6 +53,7 @@ pub(super) fn decide<'a>(
             notes: Vec::new(),
             cost: Cost::default(),
             steps: Vec::new(),
+            joins: Vec::new(),
             known,
         },
         refusals: Vec::new(),
@@ -139,7 +140,11 @@ impl<'a> Planner<'a> {
         let (action, mut described) = match (candidates.into_iter().next(), former.first()) {
             (Some((position, mut unfitting)), _) => {
                 check_replaceable(key, instances[position], &unfitting)?;
-                unfitting.consequences.extend(diff(None).consequences);
+                let new = diff(None);
+                unfitting.consequences.extend(new.consequences);
+                // A note that holds for only the old instance, or only a first one, is beside the point.
+                unfitting.notes.retain(|it| new.notes.contains(it));
+                self.draft.plan.notes.append(&mut unfitting.notes);
                 (Action::Replace, unfitting)
             }
             (None, Some(old)) => {
@@ -162,6 +167,7 @@ impl<'a> Planner<'a> {
         instances.extend(former);
         for old in &instances {
             described.consequences.extend(kind.deletion_consequences(&*old.observed));
+            described.extend(kind.describe_deletion(&*old.observed));
         }
         self.announce(action, resource, described);
         Ok(vec![self.create(index, &instances, &needs)])
@@ -220,7 +226,7 @@ impl<'a> Planner<'a> {
         }
         self.draft.plan.notes.append(&mut diff.notes);
         self.draft.plan.known[index] = Some(current.observed.clone());
-        if diff.fields.is_empty() {
+        if diff.is_empty() {
             self.require(&resource.key, diff.required);
             self.draft.fates.push((resource.key.clone(), current, None));
             return needs;
@@ -284,10 +290,13 @@ impl<'a> Planner<'a> {
         let key = &resource.key;
         let order = self.graph.kinds[resource.kind].policy(&key.name).replacement;
         let order = (action == Action::Replace).then_some(order);
-        let Diff { fields, consequences, required, .. } = diff;
+        let Diff { fields, objects, consequences, required, conflicts, .. } = diff;
+        let refusals =
+            conflicts.into_iter().map(|reason| Refusal::Conflict { key: key.clone(), reason });
+        self.draft.refusals.extend(refusals);
         self.require(key, required);
-        let change =
-            Change { action, key: key.clone(), generation: None, fields, consequences, order };
+        let key = key.clone();
+        let change = Change { action, key, generation: None, fields, objects, consequences, order };
         self.draft.plan.changes.push(change);
     }
 
@@ -297,6 +306,7 @@ impl<'a> Planner<'a> {
             key: self.key(kind, &instance.name),
             generation,
             fields: Vec::new(),
+            objects: self.graph.kinds[kind].describe_deletion(&*instance.observed).objects,
             order: None,
             consequences: self.graph.kinds[kind].deletion_consequences(&*instance.observed),
         });

@@ -9,7 +9,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::erased::AnyObserved;
-use crate::{Consequences, Cost, FieldChange, Found, Graph, Key, Replacement, Snapshot};
+use crate::{
+    Consequences, Cost, FieldChange, Found, Graph, Key, ObjectChange, Replacement, Snapshot,
+};
 
 /// Whether to take over what has a wanted name but is not ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +27,8 @@ pub struct Plan {
     pub notes: Vec<String>,
     pub cost: Cost,
     pub(crate) steps: Vec<Step>,
+    /// Sets of steps that many others wait for. Their indices go on from those of the steps.
+    pub(crate) joins: Vec<Vec<usize>>,
     /// For each wanted resource, the instance that stays.
     pub(crate) known: Vec<Option<AnyObserved>>,
 }
@@ -36,6 +40,7 @@ pub struct Change {
     /// Set when one generation goes while the name stays.
     pub generation: Option<u32>,
     pub fields: Vec<FieldChange>,
+    pub objects: Vec<ObjectChange>,
     pub consequences: Consequences,
     /// Set for a replacement.
     pub order: Option<Replacement>,
@@ -87,6 +92,8 @@ pub enum Refusal {
     Forbidden { key: Key, field: Box<FieldChange>, remedy: String },
     #[error("{key} cannot be made: {reason}")]
     Uncreatable { key: Key, reason: String },
+    #[error("{key}: {reason}")]
+    Conflict { key: Key, reason: String },
     #[error("{key} would be deleted, but {user} still uses it")]
     InUse { key: Key, user: Key },
     #[error("{0} must be deleted before it is made again, but what uses it cannot let go first")]
@@ -101,9 +108,9 @@ pub(crate) struct Step {
     /// The change that it is a part of.
     pub(crate) change: usize,
     pub(crate) operation: Operation,
-    /// Steps that must succeed first.
+    /// Steps and joins that must succeed first.
     pub(crate) needs: Vec<usize>,
-    /// Steps that must end first, however they end.
+    /// Steps and joins that must end first, however they end.
     pub(crate) after: Vec<usize>,
     /// The instances that give way to the one that it writes, newest first.
     pub(crate) replaces: Vec<AnyObserved>,
@@ -133,6 +140,20 @@ pub fn plan(graph: &Graph, snapshot: &Snapshot, adoption: Adoption) -> Result<Pl
         draft.plan.cost = price::of(graph, &draft);
     }
     if draft.refusals.is_empty() { Ok(draft.plan) } else { Err(draft.refusals) }
+}
+
+/// The writes of a plan, whatever stands against it.
+pub(crate) fn draft(graph: &Graph, snapshot: &Snapshot, adoption: Adoption) -> Plan {
+    decide::decide(graph, snapshot, adoption).plan
+}
+
+impl Change {
+    /// The same change, as far as a guard reads it, with other consequences.
+    pub fn with_only(&self, consequences: Consequences) -> Self {
+        let Self { action, generation, order, .. } = *self;
+        let (key, fields, objects) = (self.key.clone(), Vec::new(), Vec::new());
+        Self { action, key, generation, fields, objects, consequences, order }
+    }
 }
 
 impl Plan {

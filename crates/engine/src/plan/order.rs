@@ -6,58 +6,67 @@
 use std::collections::{HashMap, HashSet};
 
 use super::decide::Draft;
-use super::{Operation, Refusal, Step};
+use super::{Operation, Plan, Refusal, Step};
 use crate::{Graph, Phase};
 
 pub(super) fn order(graph: &Graph, draft: &mut Draft<'_>) {
-    wait_for_users(draft);
-    let steps = &mut draft.plan.steps;
-    if let Some(stuck) = deadlocked(steps) {
-        draft.refusals.push(Refusal::Deadlock(steps[stuck].key.clone()));
+    wait_for_users(graph, draft);
+    let plan = &mut draft.plan;
+    if let Some(stuck) = plan.deadlocked() {
+        draft.refusals.push(Refusal::Deadlock(plan.steps[stuck].key.clone()));
         return;
     }
 
     // Make room only once the replacement can follow, wherever that is possible.
     for (clearing, needs) in &draft.clearings {
         for &need in needs {
-            if !prerequisites(steps, [need]).contains(clearing) {
-                steps[*clearing].needs.push(need);
+            if !plan.prerequisites([need]).contains(clearing) {
+                plan.steps[*clearing].needs.push(need);
             }
         }
     }
 
     // Whatever no other change waits for goes last, so that its successor is there first.
-    let writes: Vec<usize> = (0..steps.len()).filter(|&step| !steps[step].deletes()).collect();
-    let early = prerequisites(steps, writes.iter().copied());
-    let late: Vec<usize> = (0..steps.len()).filter(|step| !early.contains(step)).collect();
-    for &step in &late {
-        let first_kinds: Vec<_> = (graph.deletion_order.iter())
-            .filter_map(|&(first, then)| (then == steps[step].key.kind).then_some(first))
-            .collect();
-        let first: Vec<_> =
-            late.iter().filter(|&&other| first_kinds.contains(&steps[other].key.kind)).collect();
-        steps[step].needs.extend(first);
-        steps[step].after.clone_from(&writes);
+    let writes = plan.steps_where(|_, step| !step.deletes());
+    let early = plan.prerequisites(writes.iter().copied());
+    let late = plan.steps_where(|index, _| !early.contains(&index));
+    let (all_writes, mut late_of_kind) = (plan.join(writes), HashMap::new());
+    for step in late {
+        plan.steps[step].after.push(all_writes);
+        let kind = plan.steps[step].key.kind;
+        for &(first, _) in graph.deletion_order.iter().filter(|(_, then)| *then == kind) {
+            let join = *late_of_kind.entry(first).or_insert_with(|| {
+                plan.join(
+                    plan.steps_where(|index, it| it.key.kind == first && !early.contains(&index)),
+                )
+            });
+            plan.steps[step].needs.push(join);
+        }
     }
     // Anything that is written may be what takes an orphan's place, under another name or kind.
+    let mut successors = HashMap::new();
     for &orphan in draft.orphans.iter().filter(|orphan| !early.contains(orphan)) {
-        let Step { kind, key, .. } = &steps[orphan];
-        let successors: Vec<usize> = (writes.iter().copied())
-            .filter(|&write| graph.kinds[*kind].may_be_replaced_by(&key.name, &steps[write].key))
-            .collect();
-        steps[orphan].needs.extend(successors);
+        let Step { kind, key, .. } = &plan.steps[orphan];
+        let prefix = graph.kinds[*kind].successor_prefix(&key.name).to_owned();
+        let join = *successors.entry(prefix).or_insert_with_key(|prefix| {
+            plan.join(plan.steps_where(|_, it| !it.deletes() && it.key.name.starts_with(prefix)))
+        });
+        plan.steps[orphan].needs.push(join);
     }
-    assert!(deadlocked(steps).is_none(), "`delete_in_order` contradicts what instances use");
+    assert!(plan.deadlocked().is_none(), "`delete_in_order` contradicts what instances use");
 }
 
 /// Holds each deletion back until every user of the instance is deleted or has moved on.
-fn wait_for_users(draft: &mut Draft<'_>) {
+fn wait_for_users(graph: &Graph, draft: &mut Draft<'_>) {
     let steps = &mut draft.plan.steps;
     let mut deletions = HashMap::<&str, Vec<usize>>::new();
     // What is on its way out already waits for nobody.
     for (_, instance, step) in draft.fates.iter().filter(|(_, it, _)| it.phase != Phase::Deleting) {
-        for id in instance.aliases.iter().chain([&instance.id]) {
-            deletions.entry(id).or_default().extend(step.filter(|&step| steps[step].deletes()));
+        let Some(step) = step.filter(|&step| steps[step].deletes()) else { continue };
+        let surviving = graph.kinds[steps[step].kind].surviving_aliases(&*instance.observed);
+        for id in instance.aliases.iter().filter(|it| !surviving.contains(it)).chain([&instance.id])
+        {
+            deletions.entry(id).or_default().push(step);
         }
     }
     let deletions_of = |id: &String| deletions.get(id.as_str()).into_iter().flatten().copied();
@@ -82,41 +91,59 @@ fn wait_for_users(draft: &mut Draft<'_>) {
     }));
 }
 
-/// `roots` and all that they wait for.
-fn prerequisites(steps: &[Step], roots: impl IntoIterator<Item = usize>) -> HashSet<usize> {
-    let mut seen = HashSet::new();
-    let mut queue = Vec::from_iter(roots);
-    while let Some(step) = queue.pop() {
-        if seen.insert(step) {
-            queue.extend(steps[step].waits_for());
-        }
+impl Plan {
+    fn steps_where(&self, is_chosen: impl Fn(usize, &Step) -> bool) -> Vec<usize> {
+        (0..self.steps.len()).filter(|&index| is_chosen(index, &self.steps[index])).collect()
     }
-    seen
-}
 
-/// A deletion that waits for itself, if there is one. Writes alone cannot form a cycle.
-fn deadlocked(steps: &[Step]) -> Option<usize> {
-    let mut can_run = vec![false; steps.len()];
-    let mut progress = true;
-    while std::mem::take(&mut progress) {
-        for (index, step) in steps.iter().enumerate() {
-            if !can_run[index] && step.waits_for().all(|other| can_run[other]) {
-                can_run[index] = true;
-                progress = true;
+    /// One index that stands for all of `steps`. If each deletion listed each write, the memory would grow
+    /// with their product.
+    fn join(&mut self, steps: Vec<usize>) -> usize {
+        self.joins.push(steps);
+        self.steps.len() + self.joins.len() - 1
+    }
+
+    /// What the step or join at `index` waits for.
+    fn waits_of(&self, index: usize) -> impl Iterator<Item = usize> {
+        let (needs, after) = match self.steps.get(index) {
+            Some(step) => (&step.needs, &step.after[..]),
+            None => (&self.joins[index - self.steps.len()], &[][..]),
+        };
+        needs.iter().chain(after).copied()
+    }
+
+    /// `roots` and all that they wait for.
+    fn prerequisites(&self, roots: impl IntoIterator<Item = usize>) -> HashSet<usize> {
+        let mut seen = HashSet::new();
+        let mut queue: Vec<_> = roots.into_iter().collect();
+        while let Some(step) = queue.pop() {
+            if seen.insert(step) {
+                queue.extend(self.waits_of(step));
             }
         }
+        seen
     }
-    (0..steps.len())
-        .filter(|&step| !can_run[step] && steps[step].deletes())
-        .find(|&step| prerequisites(steps, steps[step].waits_for()).contains(&step))
+
+    /// A deletion that waits for itself, if there is one. Writes alone cannot form a cycle.
+    fn deadlocked(&self) -> Option<usize> {
+        let mut can_run = vec![false; self.steps.len() + self.joins.len()];
+        let mut progress = true;
+        while std::mem::take(&mut progress) {
+            for index in 0..can_run.len() {
+                if !can_run[index] && self.waits_of(index).all(|other| can_run[other]) {
+                    can_run[index] = true;
+                    progress = true;
+                }
+            }
+        }
+        (0..self.steps.len())
+            .filter(|&step| !can_run[step] && self.steps[step].deletes())
+            .find(|&step| self.prerequisites(self.waits_of(step)).contains(&step))
+    }
 }
 
 impl Step {
     fn deletes(&self) -> bool {
         matches!(self.operation, Operation::Delete { .. })
-    }
-
-    fn waits_for(&self) -> impl Iterator<Item = usize> {
-        self.needs.iter().chain(&self.after).copied()
     }
 }

@@ -1,6 +1,9 @@
 //! Helm releases that run. They become `charts` with the very values that they have, since an add-on's
 //! would restart their pods.
 
+use keelyard_redact::{Place, Sensitivity};
+use serde_json::Value as Json;
+
 use super::Inputs;
 use crate::value::Value;
 
@@ -15,7 +18,7 @@ pub(super) fn running(inputs: &Inputs<'_>, known: &Value) -> Value {
         let values = metadata.get("values").text().and_then(|it| serde_json::from_str(&it).ok());
         let values = values.map_or_else(
             || inputs.lacking(format!("the state lacks the values of the release {name}")),
-            |it: serde_json::Value| uncloaked(inputs, it.into(), known),
+            |it: Json| uncloaked(inputs, &it, Place::default(), known),
         );
         let chart = Value::map([
             ("chart", release.get("chart")),
@@ -29,28 +32,22 @@ pub(super) fn running(inputs: &Inputs<'_>, known: &Value) -> Value {
     Value::Map(releases.collect())
 }
 
-fn uncloaked(inputs: &Inputs<'_>, values: Value, known: &Value) -> Value {
+fn uncloaked(inputs: &Inputs<'_>, values: &Json, place: Place, known: &Value) -> Value {
     match values {
-        Value::List(items) => {
-            Value::List(items.into_iter().map(|it| uncloaked(inputs, it, known)).collect())
+        Json::Array(items) => {
+            let item = |(at, it)| uncloaked(inputs, it, place.item(items[..at].last()), known);
+            Value::List(items.iter().enumerate().map(item).collect())
         }
-        Value::Map(_) => values.each_member(|key, value| match known.get(key) {
-            given if value.is(CLOAKED) && !given.is_empty() => given,
-            _ if looks_secret(key, &value) => inputs.lacking(SECRET),
-            _ => uncloaked(inputs, value, known),
-        }),
-        Value::Text(text) if text == CLOAKED || text.contains("PRIVATE KEY") => {
+        Json::Object(members) => {
+            let member = |(key, it): (&String, &Json)| match known.get(key) {
+                given if it == CLOAKED && !given.is_empty() => (key.clone(), given),
+                _ => (key.clone(), uncloaked(inputs, it, place.member(members, key), known)),
+            };
+            Value::Map(members.iter().map(member).collect())
+        }
+        scalar if scalar == CLOAKED || place.sensitivity(scalar) == Sensitivity::Secret => {
             inputs.lacking(SECRET)
         }
-        other => other,
+        scalar => scalar.clone().into(),
     }
-}
-
-fn looks_secret(key: &str, value: &Value) -> bool {
-    let key = key.to_lowercase().replace(['_', '-'], "");
-    let endings =
-        ["password", "passwd", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey"];
-    matches!(value, Value::Text(text) if !text.is_empty())
-        && endings.iter().any(|it| key.ends_with(it))
-        && !key.starts_with("existing")
 }

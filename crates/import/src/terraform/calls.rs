@@ -9,6 +9,7 @@ use super::convert::Stop;
 use super::files::Block;
 use super::instance::Instance;
 use super::scope::Scope;
+use super::sensitive;
 use super::source::Source;
 use crate::call::{Call, Input, Module};
 use crate::value::Value;
@@ -74,8 +75,9 @@ fn call(module: Module, block: &Block, instance: &Instance) -> Call {
 
 /// For a module that is applied in its own folder, so that the variables are its inputs.
 pub(super) fn of_root(module: Module, root: &Rc<Scope>) -> Call {
-    let inputs = root.folder.all("variable").filter_map(|Block { name, place, .. }| {
+    let inputs = root.folder.all("variable").filter_map(|block @ Block { name, place, .. }| {
         let value = root.run.variables.get(name)?.clone();
+        let value = sensitive::of_block(block, &format!("var.{name}"), value);
         Some(Input { name: name.clone(), place: place.clone(), value })
     });
     let folder = root.folder.path.display().to_string();

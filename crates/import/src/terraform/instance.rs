@@ -7,6 +7,7 @@ use super::expression::Bindings;
 use super::files::{Attribute, Block};
 use super::label::Label;
 use super::scope::Scope;
+use super::sensitive;
 use super::source::{self, Source};
 use crate::value::Value;
 
@@ -110,7 +111,7 @@ impl Instance {
                 let (own, attribute) = (format!("output.{}", block.name), block.get("value")?);
                 let value =
                     scope.once(&own, &block.place, || scope.evaluate(attribute, Vec::new()));
-                Some((block.name.clone(), value))
+                Some((block.name.clone(), sensitive::of_block(block, &own, value)))
             });
             return Value::Map(outputs.collect());
         }

@@ -12,6 +12,7 @@ mod json;
 mod label;
 mod reference;
 mod scope;
+mod sensitive;
 mod source;
 mod state;
 mod template;
@@ -72,6 +73,10 @@ pub fn survey(folder: &Path, arguments: &Arguments) -> Result<Survey> {
     let variables = variables::of_root(&root, arguments)?;
     let state = arguments.state.as_deref().map(State::read).transpose()?;
     let scope = Scope::root(root, variables, state);
+    // A state may hold a copy of a variable that no call refers to.
+    for variable in scope.folder.all("variable").filter(|it| it.get("sensitive").is_some()) {
+        drop(scope.variable(&variable.name));
+    }
     let calls = match itself {
         Some(module) => vec![calls::of_root(module, &scope)],
         None => calls::below(&scope)?,

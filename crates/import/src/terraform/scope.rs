@@ -12,7 +12,7 @@ use super::files::{Attribute, Block};
 use super::folder::Folder;
 use super::instance::{Instance, Instances};
 use super::state::State;
-use super::types;
+use super::{sensitive, types};
 use crate::value::Value;
 
 /// What all scopes share.
@@ -90,10 +90,11 @@ impl Scope {
                         if self.caller.is_some() { "its caller" } else { "--var or --var-file" };
                     Value::unknown(&block.place, format!("`{own}` needs a value from {supplier}"))
                 });
-            match block.get("type") {
+            let value = match block.get("type") {
                 Some(it) => types::conform(value, &it.expression, &self.evaluator(it, Vec::new())),
                 None => value,
-            }
+            };
+            sensitive::of_block(block, &own, value)
         }))
     }
 

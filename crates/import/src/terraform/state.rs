@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::Value as Json;
 
-use super::files;
+use super::{files, sensitive};
 use crate::call::Resource;
 use crate::value::Value;
 
@@ -32,7 +32,13 @@ impl State {
         if json["version"] == 4 && json["resources"].is_array() {
             for resource in items(&json["resources"]) {
                 for it in items(&resource["instances"]).filter(|it| it["deposed"].is_null()) {
-                    state.add(&resource["module"], resource, &it["index_key"], &it["attributes"]);
+                    state.add(
+                        &resource["module"],
+                        resource,
+                        &it["index_key"],
+                        &it["attributes"],
+                        it,
+                    );
                 }
             }
         } else if json["format_version"].is_string() && json["planned_values"].is_null() {
@@ -48,21 +54,35 @@ impl State {
 
     fn add_shown(&mut self, module: &Json) {
         for it in items(&module["resources"]).filter(|it| it["deposed_key"].is_null()) {
-            self.add(&module["address"], it, &it["index"], &it["values"]);
+            self.add(&module["address"], it, &it["index"], &it["values"], it);
         }
         items(&module["child_modules"]).for_each(|child| self.add_shown(child));
     }
 
-    fn add(&mut self, module: &Json, resource: &Json, key: &Json, attributes: &Json) {
+    fn add(
+        &mut self,
+        module: &Json,
+        resource: &Json,
+        key: &Json,
+        attributes: &Json,
+        instance: &Json,
+    ) {
         let is_managed = resource["mode"] == "managed";
         let (r#type, name) = (resource["type"].as_str(), resource["name"].as_str());
         let parts = [module.as_str(), (!is_managed).then_some("data"), r#type, name];
+        let address = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
+        let r#type = r#type.unwrap_or_default();
         self.0.push(Entry {
-            address: parts.into_iter().flatten().collect::<Vec<_>>().join("."),
+            attributes: sensitive::of_resource(
+                untyped(attributes).into(),
+                r#type,
+                &address,
+                instance,
+            ),
+            address,
             key: key.clone().into(),
             is_managed,
-            r#type: r#type.unwrap_or_default().to_owned(),
-            attributes: untyped(attributes).into(),
+            r#type: r#type.to_owned(),
         });
     }
 

@@ -9,9 +9,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use keelyard_engine::{Consequence, Consequences, ObjectRef, Result};
-use kube::api::ApiResource;
-use kube::core::GroupVersionKind;
-use kube::discovery::{Discovery, Scope};
+use kube::discovery::Discovery;
 use kube::{Client, ResourceExt};
 pub(crate) use namespace::Origin;
 pub use owners::Owner;
@@ -19,6 +17,7 @@ use tokio::sync::OnceCell;
 
 use crate::GameServer;
 use crate::errors::failure;
+use crate::inventory::locate;
 use crate::objects::{Address, is_custom_group, is_definition, is_kept};
 
 const NAMED_AT_MOST: usize = 3;
@@ -105,15 +104,7 @@ impl Inspector {
 
     /// `None` if the cluster has no such kind.
     async fn address(&self, object: &ObjectRef) -> Result<Option<Address>> {
-        let (discovery, ObjectRef { group, version, kind, .. }) = (self.discovery().await?, object);
-        // A Helm record may name a version that is no longer served.
-        let served = (discovery.resolve_gvk(&GroupVersionKind::gvk(group, version, kind)))
-            .or_else(|| discovery.get(group)?.recommended_kind(kind));
-        Ok(served.map(|(resource, about): (ApiResource, _)| Address {
-            resource,
-            namespace: object.namespace.clone().filter(|_| about.scope == Scope::Namespaced),
-            name: object.name.clone(),
-        }))
+        Ok(locate(self.discovery().await?, object))
     }
 
     pub(crate) async fn get(&self, object: &ObjectRef) -> Result<Option<kube::api::DynamicObject>> {

@@ -37,7 +37,7 @@ const IN_EVERY_NAMESPACE: [(&str, &str); 4] = [
 pub(crate) enum Origin {
     File,
     /// A release of the file's, which takes the object with it.
-    Release(String),
+    Release(ReleaseName),
     /// Someone else, or a release that leaves it behind.
     Others,
 }
@@ -130,7 +130,7 @@ impl Inspector {
         let origin = match ReleaseName::of(&object.metadata).filter(|it| releases.contains(it)) {
             _ if is_our_certificate => Origin::File,
             _ if is_kept(object.annotations()) => Origin::Others,
-            Some(release) => Origin::Release(release.name),
+            Some(release) => Origin::Release(release),
             None if self.is_ours(&object.metadata) => Origin::File,
             None => Origin::Others,
         };

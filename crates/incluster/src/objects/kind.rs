@@ -5,21 +5,25 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use keelyard_engine::waiting::poll;
 use keelyard_engine::{
-    Consequence, Consequences, Diff, Failure, Inputs, Job, Key, Kind, Listing, Policy, Result,
+    Consequence, Consequences, Diff, Effect, Failure, Inputs, Job, Kind, Listing, Load, Policy,
+    Result,
 };
-use kube::{Client, ResourceExt, discovery};
+use kube::Client;
 use serde_json::{Value, json};
 
+use super::address::{Address, namespace_id};
 use super::category::{Category, type_in_title};
-use super::compare::{compare, summarise};
-use super::live::{Address, Live, namespace_id, true_conditions};
-use super::retention::{RESOURCE_POLICY, StillWanted, is_kept};
-use super::scaling::{end_of_ordinals, first_ordinal_without_claims, with_replicas_of};
+use super::compare::Update;
+use super::live::{Live, true_conditions};
+use super::retention::{MadeFor, RESOURCE_POLICY, StillWanted};
 use super::survey::Survey;
 use super::wanted::Wanted;
-use crate::Inside;
+use crate::FIELD_MANAGER;
 use crate::errors::{failure, rejection};
+use crate::holders::Holder;
+use crate::inventory::Inventory;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -35,9 +39,9 @@ const ADMISSION_KINDS: [&str; 6] = [
 
 pub(crate) struct Objects {
     pub(crate) category: Category,
-    pub(crate) inside: Inside,
+    pub(crate) inventory: Rc<Inventory>,
     /// Those that are not the usual, by name.
-    pub(crate) timeouts: HashMap<String, Duration>,
+    pub(crate) timeouts: Rc<HashMap<String, Duration>>,
     pub(crate) still_wanted: Rc<StillWanted>,
 }
 
@@ -47,24 +51,37 @@ impl Objects {
     async fn apply(
         &self,
         client: &Client,
-        address: Address,
+        address: &Address,
         wanted: &Wanted,
-        request: &Value,
+        object: Value,
         job: &Job<'_>,
-    ) -> Result<Live> {
-        let mut applied = address.apply(client, request, false).await;
+    ) -> Result<Value> {
+        let request = wanted.request(object);
+        let mut applied = address.apply(client, FIELD_MANAGER, &request, false).await;
         if applied.is_err() && wanted.defined_alongside {
             // Nothing tells when the API server has taken up a changed definition.
             job.pause(Duration::from_secs(1)).await?;
-            applied = address.apply(client, request, false).await;
+            applied = address.apply(client, FIELD_MANAGER, &request, false).await;
         }
-        match applied {
-            Ok(object) => Ok(Live { applied: Some(object.clone()), ..Live::new(address, object) }),
-            Err(error) => Err(match rejection(&error, self.category) {
-                Some(reason) => anyhow!("the cluster refuses it: {reason}").into(),
-                None => failure(error),
-            }),
+        applied.map_err(|error| match rejection(&error, self.category) {
+            Some(reason) => anyhow!("the cluster refuses it: {reason}").into(),
+            None => failure(error),
+        })
+    }
+
+    async fn address(&self, client: &Client, wanted: &Wanted) -> Result<Address> {
+        if let Some(address) = wanted.address(&*self.inventory.discovery(client).await?) {
+            return Ok(address);
         }
+        wanted.address(&*self.inventory.rediscover(client).await?).ok_or_else(|| {
+            let (version, kind) = (wanted.r#type.api_version(), &wanted.r#type.kind);
+            let unknown = anyhow!("the cluster has no kind {kind} in {version}");
+            if wanted.defined_alongside {
+                Failure::Transient(unknown)
+            } else {
+                Failure::Fatal(unknown)
+            }
+        })
     }
 }
 
@@ -79,39 +96,45 @@ impl Kind for Objects {
     fn policy(&self, name: &str) -> Policy {
         let is_namespace = self.category == Category::Namespace;
         let usual = if is_namespace { Duration::from_mins(5) } else { Self::TIMEOUT };
-        Policy::within(self.timeouts.get(name).copied().unwrap_or(usual))
+        Policy {
+            load: Load::Light,
+            ..Policy::within(self.timeouts.get(name).copied().unwrap_or(usual))
+        }
     }
 
     /// What leaves may be the very quota or webhook that refuses an object of another type.
-    fn may_be_replaced_by(&self, old: &str, new: &Key) -> bool {
-        let r#type = type_in_title(old);
-        r#type.is_none_or(|it| !ADMISSION_KINDS.contains(&it)) || r#type == type_in_title(&new.name)
+    fn successor_prefix<'a>(&self, old: &'a str) -> &'a str {
+        let r#type = type_in_title(old).filter(|it| ADMISSION_KINDS.contains(it));
+        r#type.map_or("", |it| &old[..=it.len()])
     }
 
     async fn list(&self, wanted: &[(&str, &Wanted)]) -> Result<Listing<Live>> {
-        let (category, owner) = (self.category, &self.inside.target.owner());
-        let still_wanted = &*self.still_wanted;
+        let (category, inventory, still_wanted) =
+            (self.category, &*self.inventory, &*self.still_wanted);
         let survey = async |client| {
-            Survey { client: &client, category, owner, still_wanted }.run(wanted).await
+            Survey { client: &client, category, inventory, still_wanted }.run(wanted).await
         };
-        self.inside.listing(survey).await
+        inventory.listing(survey).await
     }
 
     fn diff(&self, wanted: &Wanted, current: Option<&Live>, _: Inputs<'_>) -> Diff {
-        let mut diff = Diff::default();
-        match current {
-            None => summarise(&mut diff, self.category, &wanted.object),
-            Some(live) => {
-                let after = live.after(wanted);
-                compare(&mut diff, self.category, &json!(live.object), &after);
-                if let Some(first_removed) = first_ordinal_without_claims(&after["spec"])
-                    && Some(first_removed) < end_of_ordinals(&live.object.data["spec"])
-                {
-                    diff.declare(Consequence::ScalesDownStatefulSet {
-                        set: live.address.to_ref(),
-                        first_removed,
-                    });
-                }
+        let mut diff = match current {
+            // The user has a manifest in full.
+            None if self.category == Category::Manifest => Diff::default(),
+            None => Update::new(&Value::Null, &wanted.object, wanted.object.clone()).fields(),
+            Some(Live { update, address, .. }) => {
+                update.as_ref().map(|it| it.diff(address)).unwrap_or_default()
+            }
+        };
+        if let Some(Live { address, holder: Some(holder), .. }) = current {
+            diff.field(
+                "owner",
+                Some(holder.to_string()),
+                Some(Holder::File.to_string()),
+                Effect::InPlace,
+            );
+            if let Some(rival) = self.inventory.holders().rival(address, &Holder::File) {
+                diff.refuse(format!("{rival} has it too; keep it in one of the two"));
             }
         }
         if let Some(namespace) = &wanted.namespace {
@@ -129,61 +152,95 @@ impl Kind for Objects {
     }
 
     fn reason_to_keep(&self, current: &Live) -> Option<String> {
-        let is_kept =
-            self.category != Category::NamespaceLabels && is_kept(current.object.annotations());
-        let annotated = is_kept.then(|| format!("which has `{RESOURCE_POLICY}: keep`"));
-        let reason = annotated.or_else(|| current.reason_to_keep.clone());
-        reason.filter(|_| !self.still_wanted.goes_with_cluster)
+        if self.still_wanted.goes_with_cluster || self.category == Category::NamespaceLabels {
+            return None;
+        }
+        let holders = self.inventory.holders();
+        let heir = holders.of(&current.address).into_iter().find(|it| it.release().is_some());
+        let holds_a_release = current.made_for == Some(MadeFor::Release)
+            && self.category == Category::Namespace
+            && holders.any_in(&current.address.name, |it| it.release().is_some());
+        (heir.map(|heir| format!("which moves to {heir}")))
+            .or_else(|| current.is_kept.then(|| format!("which has `{RESOURCE_POLICY}: keep`")))
+            .or_else(|| current.reason_to_keep.clone())
+            .or_else(|| holds_a_release.then(|| "which holds objects of a release".to_owned()))
     }
 
+    // An apply can be repeated as it is, so these two try again themselves. The engine would list first.
     async fn create(&self, wanted: &Wanted, job: &Job<'_>) -> Result<Live> {
-        let client = self.inside.client().await?;
-        let served = discovery::pinned_kind(&client, &wanted.r#type).await.map_err(|error| {
-            let is_unknown = matches!(&error, kube::Error::Discovery(_))
-                || matches!(&error, kube::Error::Api(status) if status.code == 404);
-            let (version, kind) = (wanted.r#type.api_version(), &wanted.r#type.kind);
-            let unknown = anyhow!("the cluster has no kind {kind} in {version}");
-            match (is_unknown, wanted.defined_alongside) {
-                (true, true) => Failure::Transient(unknown),
-                (true, false) => Failure::Fatal(unknown),
-                (false, _) => failure(error),
-            }
-        })?;
-        self.apply(&client, Address::of(wanted, served), wanted, &wanted.object, job).await
+        poll(job, async || {
+            let client = self.inventory.client().await?;
+            let address = self.address(&client, wanted).await?;
+            let made = self.apply(&client, &address, wanted, wanted.object.clone(), job).await?;
+            Ok(Some(Live::new(address, &made, &self.inventory.owner)))
+        })
+        .await
     }
 
     async fn update(&self, wanted: &Wanted, current: &Live, job: &Job<'_>) -> Result<Live> {
-        let (client, address) = (self.inside.client().await?, current.address.clone());
-        let mut request = wanted.object.clone();
-        if current.is_scaled {
-            // If the autoscaler acts meanwhile, the API server refuses this, and it is tried again.
-            let object = address.api(&client).get(&address.name).await.map_err(failure)?;
-            request = with_replicas_of(&object, &request);
-            request["metadata"]["resourceVersion"] = json!(object.resource_version());
-        }
-        self.apply(&client, address, wanted, &request, job).await
+        let address = &current.address;
+        poll(job, async || {
+            let (client, mut object) = (self.inventory.client().await?, wanted.object.clone());
+            if let Some(live) = address.get(&client).await.map_err(failure)? {
+                let is_scaled = self.category == Category::Manifest
+                    && self.inventory.scaled(&client).await?.has(address);
+                object = wanted.merged_into(&live, is_scaled).request;
+                if is_scaled || object != wanted.object {
+                    // If a controller acts meanwhile, the API server refuses this, and it is tried again.
+                    object["metadata"]["resourceVersion"] =
+                        live["metadata"]["resourceVersion"].clone();
+                }
+            }
+            let applied = self.apply(&client, address, wanted, object, job).await?;
+            if current.holder.is_some() {
+                Holder::File.take_over(&client, address, &applied).await?;
+            }
+            Ok(Some(Live::new(address.clone(), &applied, &self.inventory.owner)))
+        })
+        .await
     }
 
     /// Only a definition is waited for. A workload may lack an image that is loaded later.
     async fn await_ready(&self, current: &Live, job: &Job<'_>) -> Result<Live> {
-        while current.address.is_definition() {
-            let api = current.address.api(&self.inside.client().await?);
-            let definition = api.get(&current.address.name).await.map_err(failure)?;
-            if true_conditions(&definition).any(|(condition, _)| condition == "Established") {
-                break;
-            }
-            job.note("waiting for the API server to serve it");
-            job.pause(POLL).await?;
+        if current.address.is_definition() {
+            await_established(&self.inventory.client().await?, &current.address, job).await?;
         }
         Ok(current.clone())
     }
 
     async fn delete(&self, current: &Live, job: &Job<'_>) -> Result<()> {
-        let (client, address) = (self.inside.client().await?, &current.address);
+        let (client, address) = (self.inventory.client().await?, &current.address);
         if self.category == Category::NamespaceLabels {
             let nothing = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": address.name}});
-            return address.apply(&client, &nothing, false).await.map(drop).map_err(failure);
+            return address
+                .apply(&client, FIELD_MANAGER, &nothing, false)
+                .await
+                .map(drop)
+                .map_err(failure);
         }
-        self.inside.remove(address, current.object.uid(), job).await
+        // A chart that the plan could not render may have taken it over since.
+        if self.inventory.holders().of(address).iter().any(|it| it.release().is_some()) {
+            return Ok(());
+        }
+        let client = async || self.inventory.client().await;
+        self.inventory.inside.remove(client, address, current.uid.clone(), job).await
+    }
+}
+
+/// Waits until the API server serves the CRD at `address`.
+pub(crate) async fn await_established(
+    client: &Client,
+    address: &Address,
+    job: &Job<'_>,
+) -> Result<()> {
+    loop {
+        let definition = address.api(client).get(&address.name).await.map_err(failure)?;
+        if true_conditions(&definition.data["status"])
+            .any(|(condition, _)| condition == "Established")
+        {
+            return Ok(());
+        }
+        job.note("waiting for the API server to serve the CRD");
+        job.pause(POLL).await?;
     }
 }

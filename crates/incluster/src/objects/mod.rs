@@ -2,19 +2,23 @@
 //!
 //! All are written by server-side apply, so what others add to an object is left alone.
 
+mod address;
 mod category;
 mod compare;
 mod kind;
 mod live;
 mod retention;
 mod scaling;
+mod schema;
 mod survey;
 mod wanted;
 
+pub(crate) use address::{Address, definition_id, namespace_id};
 pub use category::key_of;
 pub(crate) use category::{Category, is_custom_group, is_definition};
-pub(crate) use kind::Objects;
-pub(crate) use live::{Address, definition_id, is_ours, namespace_id, true_conditions};
+pub(crate) use compare::{Update, scale_down, tidy};
+pub(crate) use kind::{Objects, await_established};
+pub(crate) use live::{is_ours, true_conditions};
 pub(crate) use retention::{MadeFor, RESOURCE_POLICY, StillWanted, is_kept, record_release_in};
-pub(crate) use scaling::{end_of_ordinals, first_ordinal_without_claims};
-pub(crate) use wanted::{Provision, Turn, Wanted, all as wanted};
+pub(crate) use scaling::{Scaled, end_of_ordinals, with_replicas_of};
+pub(crate) use wanted::{Provision, Turn, Wanted, all as wanted, encode_string_data};

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::live::{Live, is_ours};
 use crate::errors::{failure, unless_gone};
 use crate::inspector::{Origin, some_of};
+use crate::releases::ReleaseName;
 use crate::{Inspector, releases};
 
 pub(crate) const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
@@ -28,7 +29,7 @@ pub(crate) enum MadeFor {
 
 impl MadeFor {
     /// Running clusters have this annotation, so its name and values never change.
-    pub(super) const ANNOTATION: &str = "keelyard/made-for";
+    pub(crate) const ANNOTATION: &str = "keelyard/made-for";
 
     pub(crate) fn of(metadata: &ObjectMeta) -> Option<Self> {
         let value = metadata.annotations.as_ref()?.get(Self::ANNOTATION)?;
@@ -48,7 +49,7 @@ impl MadeFor {
 pub(crate) struct StillWanted {
     /// Those of its secrets and manifests.
     pub(crate) namespaces: HashSet<String>,
-    pub(crate) charts: HashSet<String>,
+    pub(crate) charts: Vec<ReleaseName>,
     /// Whether the cluster is being destroyed, so that nothing in it can stay.
     pub(crate) goes_with_cluster: bool,
 }
@@ -62,7 +63,7 @@ impl StillWanted {
         owner: &str,
     ) -> Result<Option<String>> {
         let name = &namespace.address.name;
-        let is_for_release = match MadeFor::of(&namespace.object.metadata) {
+        let is_for_release = match namespace.made_for {
             Some(made_for) => made_for == MadeFor::Release,
             None => releases::names(client, owner).await?.iter().any(|it| it.namespace == *name),
         };

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use keelyard_engine::Result;
+use keelyard_engine::waiting::side_by_side;
 use kube::api::{Api, ApiResource, DynamicObject, ListParams};
 use kube::core::GroupVersionKind;
 use kube::{Client, ResourceExt};
 use serde_json::{Value, json};
 
+use super::address::Address;
 use super::live::is_ours;
 use super::wanted::Wanted;
 use crate::errors::failure;
@@ -19,38 +21,41 @@ const AUTOSCALERS: [[&str; 3]; 2] = [
 ];
 
 /// The objects that an autoscaler scales, by namespace, kind and name.
-#[derive(Default)]
-pub(super) struct Scaled(HashSet<[String; 3]>);
+#[derive(Clone, Default)]
+pub(crate) struct Scaled(HashSet<[String; 3]>);
 
 impl Scaled {
-    /// By the autoscalers that there will be: those of the file, and anyone else's.
-    pub(super) async fn find(
-        client: &Client,
-        owner: &str,
-        wanted: &[(&str, &Wanted)],
-    ) -> Result<Self> {
+    pub(crate) fn by_file(wanted: &[Wanted]) -> Self {
         let mut scaled = Self::default();
-        for [group, version, kind] in AUTOSCALERS {
+        for Wanted { r#type, namespace, object, .. } in wanted {
+            if is_autoscaler(&r#type.group, &r#type.kind) {
+                scaled.add(namespace.as_deref(), &object["spec"]);
+            }
+        }
+        scaled
+    }
+
+    /// With those of every autoscaler that is not among the file's manifests, and so will stay.
+    pub(crate) async fn and_others(&self, client: &Client, owner: &str) -> Result<Self> {
+        let lists = AUTOSCALERS.map(async |[group, version, kind]| {
             let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
             let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
-            let live = match api.list(&ListParams::default()).await {
-                Err(kube::Error::Api(status)) if status.is_not_found() => Vec::new(),
-                live => live.map_err(failure)?.items,
-            };
-            for other in live.iter().filter(|it| !is_ours(&it.metadata, owner)) {
-                scaled.add(other.namespace().as_deref(), &other.data["spec"]);
+            match api.list(&ListParams::default()).await {
+                Err(kube::Error::Api(status)) if status.is_not_found() => Ok(Vec::new()),
+                live => Ok(live.map_err(failure)?.items),
             }
-            for (_, own) in
-                wanted.iter().filter(|(_, it)| it.r#type.group == group && it.r#type.kind == kind)
-            {
-                scaled.add(own.namespace.as_deref(), &own.object["spec"]);
+        });
+        let mut scaled = self.clone();
+        for other in side_by_side(lists).await?.iter().flatten() {
+            if !is_ours(&other.metadata, owner) {
+                scaled.add(other.namespace().as_deref(), &other.data["spec"]);
             }
         }
         Ok(scaled)
     }
 
-    pub(super) fn has(&self, Wanted { namespace, r#type, name, .. }: &Wanted) -> bool {
-        self.0.contains(&key(namespace.as_deref(), &r#type.kind, name))
+    pub(crate) fn has(&self, Address { namespace, resource, name }: &Address) -> bool {
+        self.0.contains(&key(namespace.as_deref(), &resource.kind, name))
     }
 
     fn add(&mut self, namespace: Option<&str>, spec: &Value) {
@@ -61,15 +66,19 @@ impl Scaled {
     }
 }
 
+fn is_autoscaler(group: &str, kind: &str) -> bool {
+    AUTOSCALERS.iter().any(|it| (it[0], it[2]) == (group, kind))
+}
+
 fn key(namespace: Option<&str>, kind: &str, name: &str) -> [String; 3] {
     [namespace.unwrap_or("default"), kind, name].map(str::to_owned)
 }
 
 /// `wanted` with the replicas that `live` has. To leave the field out would reset it, if keelyard was the
 /// last to set it.
-pub(super) fn with_replicas_of(live: &DynamicObject, wanted: &Value) -> Value {
+pub(crate) fn with_replicas_of(live: &Value, wanted: &Value) -> Value {
     let mut object = wanted.clone();
-    json_patch::merge(&mut object, &json!({"spec": {"replicas": live.data["spec"]["replicas"]}}));
+    json_patch::merge(&mut object, &json!({"spec": {"replicas": live["spec"]["replicas"]}}));
     object
 }
 
@@ -80,7 +89,7 @@ pub(crate) fn end_of_ordinals(spec: &Value) -> Option<u32> {
 }
 
 /// The ordinal from which on a `StatefulSet` with this `spec` deletes PVCs, if it ever does.
-pub(crate) fn first_ordinal_without_claims(spec: &Value) -> Option<u32> {
+pub(super) fn first_ordinal_without_claims(spec: &Value) -> Option<u32> {
     end_of_ordinals(spec)
         .filter(|_| spec["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Delete")
 }

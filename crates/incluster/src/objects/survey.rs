@@ -1,112 +1,140 @@
 //! Finds the objects of one category: those that are wanted, and those that are ours.
+//!
+//! One list of each kind tells most of it. The API server is asked about an object only if that is new, or
+//! may differ from the file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::anyhow;
 use futures::{StreamExt, TryStreamExt, stream};
-use keelyard_engine::{Found, Result};
-use kube::api::{Api, ApiResource, DynamicObject, ListParams};
+use keelyard_engine::{Failure, Found, Ownership, Result, patiently};
+use keelyard_redact::printable;
+use kube::Client;
+use kube::api::ApiResource;
 use kube::discovery::{ApiGroup, Discovery, verbs};
-use kube::{Client, ResourceExt};
+use serde_json::{Value, json};
 
+use super::address::Address;
 use super::category::{Category, is_definition};
-use super::live::{Address, Live, is_ours};
+use super::compare::Update;
+use super::live::Live;
 use super::retention::StillWanted;
 use super::scaling::Scaled;
 use super::wanted::Wanted;
-use crate::OWNER_LABEL;
 use crate::errors::{failure, rejection};
+use crate::fields::stated_by_keelyard;
+use crate::holders::Holder;
+use crate::inventory::Inventory;
+use crate::reader::{self, Collection, Detail};
+use crate::{FIELD_MANAGER, OWNER_LABEL};
 
-const REQUESTS_AT_ONCE: usize = 16;
-
-pub(crate) struct Survey<'a> {
-    pub(crate) client: &'a Client,
-    pub(crate) category: Category,
-    pub(crate) owner: &'a str,
-    pub(crate) still_wanted: &'a StillWanted,
-}
+const REQUESTS_AT_ONCE: usize = 64;
 
 const REMEDY: &str = "If a field cannot change, or clashes with an object that is leaving, take the \
     old object out in one apply and put the new one in with the next.";
 
-/// What the API server says of one wanted object.
+pub(crate) struct Survey<'a> {
+    pub(crate) client: &'a Client,
+    pub(crate) category: Category,
+    pub(crate) inventory: &'a Inventory,
+    pub(crate) still_wanted: &'a StillWanted,
+}
+
+/// An object that carries our label.
+enum Labelled {
+    /// It is as it is wanted, or it is not wanted.
+    Settled(Live),
+    MayDiffer(Value),
+}
+
+/// What is known of one wanted object.
 #[derive(Default)]
 struct Look {
     live: Option<Live>,
     rejection: Option<String>,
 }
 
-impl Look {
-    fn would_change(&self, wanted: &Wanted) -> bool {
-        self.live.as_ref().is_none_or(|live| live.object.data["spec"] != live.after(wanted)["spec"])
-    }
-}
-
 impl Survey<'_> {
     pub(crate) async fn run(&self, wanted: &[(&str, &Wanted)]) -> Result<Vec<Found<Live>>> {
-        let discovery =
-            Discovery::new(self.client.clone()).run_aggregated().await.map_err(failure)?;
-        let scaled = if self.category == Category::Manifest && !wanted.is_empty() {
-            Scaled::find(self.client, self.owner, wanted).await?
-        } else {
-            Scaled::default()
+        let may_be_scaled = self.category == Category::Manifest && !wanted.is_empty();
+        let none = Scaled::default();
+        let scaled = async {
+            if may_be_scaled { self.inventory.scaled(self.client).await } else { Ok(&none) }
         };
-        let looks = stream::iter(wanted).map(|(_, wanted)| self.look(&discovery, wanted, &scaled));
-        let looks = looks.buffered(REQUESTS_AT_ONCE).try_collect::<Vec<_>>();
-        let (looks, ours) = futures::try_join!(looks, self.ours(&discovery))?;
+        let (discovery, scaled) =
+            futures::try_join!(self.inventory.discovery(self.client), scaled)?;
+        let addresses: Vec<_> = wanted.iter().map(|(_, it)| it.address(&discovery)).collect();
+        let by_address =
+            addresses.iter().zip(wanted).filter_map(|(at, (_, it))| Some((at.as_ref()?, *it)));
+        let mut labelled = self.labelled(&discovery, &by_address.collect(), scaled).await?;
+        let unlabelled = addresses.iter().flatten().filter(|it| !labelled.contains_key(it));
+        let others = reader::Objects::read(self.client, unlabelled, None).await?;
 
-        let definitions_change = wanted.iter().zip(&looks).any(|((_, wanted), look)| {
-            is_definition(&wanted.r#type.group, &wanted.r#type.kind) && look.would_change(wanted)
+        let looks = addresses.iter().zip(wanted).map(|(address, (name, wanted))| {
+            let (found, others) = (address.as_ref().and_then(|it| labelled.remove(it)), &others);
+            async move {
+                let Some(address) = address else { return Ok(Look::of_unknown_kind(wanted)) };
+                let object = match &found {
+                    Some(Labelled::Settled(live)) => {
+                        return Ok(Look { live: Some(live.clone()), rejection: None });
+                    }
+                    Some(Labelled::MayDiffer(object)) => Some(object),
+                    None => others
+                        .get(address)
+                        .map_err(|why| Failure::Transient(anyhow!("{}: {why}", printable(name))))?,
+                };
+                Box::pin(self.look(address, wanted, object, scaled.has(address))).await
+            }
         });
-        let mut present = Vec::new();
-        let mut rejections = Vec::new();
-        for (&(name, wanted), Look { live, rejection }) in wanted.iter().zip(looks) {
-            present.extend(live.map(|live| (name.to_owned(), live)));
-            let stands = !(wanted.defined_alongside && definitions_change);
-            rejections.extend(rejection.filter(|_| stands).map(|why| format!("{name}: {why}")));
-        }
-        if !rejections.is_empty() {
-            return Err(
-                anyhow!("the cluster refuses:\n  {}\n{REMEDY}", rejections.join("\n  ")).into()
-            );
-        }
-        present.extend(ours.into_iter().map(|live| (live.address.title(), live)));
-        // An object may be wanted and ours, and some are served under two groups.
-        let mut seen = HashSet::new();
-        present.retain(|(_, live)| live.object.uid().is_none_or(|uid| seen.insert(uid)));
-        for (name, live) in &mut present {
-            if self.category == Category::Namespace && wanted.iter().all(|(it, _)| it != name) {
-                live.reason_to_keep =
-                    self.still_wanted.reason_to_keep(live, self.client, self.owner).await?;
+        let looks: Vec<_> = stream::iter(looks).buffered(REQUESTS_AT_ONCE).try_collect().await?;
+        require_no_rejection(wanted, &looks)?;
+
+        let present = wanted
+            .iter()
+            .zip(looks)
+            .filter_map(|((name, _), look)| Some(((*name).to_owned(), look.live?)));
+        let mut present: Vec<_> = present.collect();
+        for live in labelled.into_values().filter_map(Labelled::settled) {
+            if live.ownership == Ownership::Ours {
+                present.push((live.address.title(), self.with_reason_to_keep(live).await?));
             }
         }
-        let found = present.into_iter().map(|(name, live)| {
-            let is_implied = wanted.iter().any(|(it, wanted)| *it == name && wanted.is_implied);
-            let found = live.found(name, self.owner);
-            if is_implied { Live::borrow(found) } else { found }
-        });
-        Ok(found.collect())
+        // An object may be wanted under one version and listed under another, or be served under two groups.
+        let mut seen = HashSet::new();
+        present.retain(|(_, live)| live.uid.clone().is_none_or(|uid| seen.insert(uid)));
+        Ok(present.into_iter().map(|(name, live)| live.found(name)).collect())
     }
 
-    /// Reads a wanted object, and has the API server try it out without storing it.
-    async fn look(&self, discovery: &Discovery, wanted: &Wanted, scaled: &Scaled) -> Result<Look> {
-        let Some(served) = discovery.resolve_gvk(&wanted.r#type) else {
-            let (version, kind) = (wanted.r#type.api_version(), &wanted.r#type.kind);
-            let unknown = format!("it has no kind {kind} in {version}");
-            return Ok(Look {
-                live: None,
-                rejection: Some(unknown).filter(|_| !wanted.defined_alongside),
-            });
-        };
-        let address = Address::of(wanted, served);
-        let object = address.api(self.client).get_opt(&address.name).await.map_err(failure)?;
-        let live = object.map(|object| Live {
-            is_scaled: scaled.has(wanted),
-            ..Live::new(address.clone(), object)
-        });
+    async fn with_reason_to_keep(&self, mut unwanted: Live) -> Result<Live> {
+        if self.category == Category::Namespace {
+            let reason =
+                self.still_wanted.reason_to_keep(&unwanted, self.client, &self.inventory.owner);
+            unwanted.reason_to_keep = reason.await?;
+        }
+        Ok(unwanted)
+    }
+
+    /// Has the API server try out a wanted object without storing it. `object` is the live one.
+    async fn look(
+        &self,
+        address: &Address,
+        wanted: &Wanted,
+        object: Option<&Value>,
+        is_scaled: bool,
+    ) -> Result<Look> {
+        let merged = object.map(|object| wanted.merged_into(object, is_scaled));
         let request =
-            live.as_ref().map_or_else(|| wanted.object.clone(), |live| live.request(wanted));
-        let applied = address.apply(self.client, &request, true).await;
+            wanted.request(merged.as_ref().map_or(&wanted.object, |it| &it.request).clone());
+        let applied = patiently(async || {
+            match address.apply(self.client, FIELD_MANAGER, &request, true).await {
+                Err(error) if !matches!(&error, kube::Error::Api(status) if status.code != 429) => {
+                    Err(failure(error))
+                }
+                outcome => Ok(outcome),
+            }
+        });
+        let applied = applied.await?;
         let rejection = match &applied {
             Ok(_) => None,
             Err(kube::Error::Api(status)) if status.is_not_found() => {
@@ -115,49 +143,120 @@ impl Survey<'_> {
             // Other errors, such as a quota's or a webhook's, may be gone by apply.
             Err(error) => rejection(error, self.category),
         };
+        let Some((object, merged)) = object.zip(merged) else {
+            return Ok(Look { live: None, rejection });
+        };
+
+        let mut live = Live::new(address.clone(), object, &self.inventory.owner);
         // A built-in namespace is always there; our labels on it may not be.
-        let live = live.filter(|live| {
-            self.category != Category::NamespaceLabels || is_ours(&live.object.metadata, self.owner)
-        });
-        Ok(Look { live: live.map(|live| Live { applied: applied.ok(), ..live }), rejection })
+        if self.category == Category::NamespaceLabels && live.ownership == Ownership::Foreign {
+            return Ok(Look { live: None, rejection });
+        }
+        let open = json!([wanted.object, stated_by_keelyard(object)]);
+        live.update = Some(Rc::new(Update::new(object, &applied.unwrap_or(merged.object), open)));
+        if wanted.is_implied {
+            live.borrow();
+        } else if let Some(holder) = Holder::of(object, &self.inventory.owner)
+            && let Some(release) = holder.release()
+            && self.inventory.has_release(self.client, release).await?
+        {
+            (live.ownership, live.holder) = (Ownership::Ours, Some(holder));
+        }
+        Ok(Look { live: Some(live), rejection })
     }
 
-    /// All that carries our label, whatever its type.
-    async fn ours(&self, discovery: &Discovery) -> Result<Vec<Live>> {
-        let types: Vec<_> = match self.category.only_type() {
+    /// All that carries our label, whatever its kind.
+    async fn labelled(
+        &self,
+        discovery: &Discovery,
+        wanted: &HashMap<&Address, &Wanted>,
+        scaled: &Scaled,
+    ) -> Result<HashMap<Address, Labelled>> {
+        let served: Vec<_> = match self.category.only_type() {
             Some(only) => discovery.resolve_gvk(&only).into_iter().collect(),
             None => discovery.groups().flat_map(ApiGroup::resources_by_stability).collect(),
         };
-        let types = types.into_iter().filter(|(_, about)| {
-            [verbs::LIST, verbs::DELETE].iter().all(|verb| about.supports_operation(verb))
+        let in_file: HashSet<_> = wanted.keys().map(|it| &it.resource).collect();
+        let others = served.iter().filter(|(resource, about)| {
+            let is_of_category = self.category != Category::Manifest
+                || Category::of(&resource.group, &resource.kind, "") == Category::Manifest;
+            is_of_category
+                && [verbs::LIST, verbs::DELETE].iter().all(|verb| about.supports_operation(verb))
+                && in_file
+                    .iter()
+                    .all(|it| (&it.group, &it.kind) != (&resource.group, &resource.kind))
         });
-        let lists = stream::iter(types).map(|(resource, _)| self.labelled(resource));
-        let mut all: Vec<Live> = lists.buffered(REQUESTS_AT_ONCE).try_concat().await?;
-        all.retain(|live| {
-            live.address.category() == self.category && is_ours(&live.object.metadata, self.owner)
-        });
-        Ok(all)
+        let kinds = (in_file.iter().map(|it| (*it, Detail::Whole)))
+            .chain(others.map(|(resource, _)| (resource, Detail::Metadata)));
+        let judge = |address: Address, object: Value| {
+            let live = Live::new(address.clone(), &object, &self.inventory.owner);
+            let is_settled = wanted.get(&address).is_none_or(|wanted| {
+                live.ownership == Ownership::Ours
+                    && wanted.merged_into(&object, scaled.has(&address)).object == object
+            });
+            let found =
+                if is_settled { Labelled::Settled(live) } else { Labelled::MayDiffer(object) };
+            (address.category() == self.category).then_some((address, found))
+        };
+        let lists =
+            stream::iter(kinds).map(|(resource, detail)| self.list(resource, detail, &judge));
+        let all: Vec<_> = lists.buffer_unordered(REQUESTS_AT_ONCE).try_concat().await?;
+        Ok(all.into_iter().collect())
     }
 
-    async fn labelled(&self, resource: ApiResource) -> Result<Vec<Live>> {
-        let api = Api::<DynamicObject>::all_with(self.client.clone(), &resource);
-        let params = ListParams::default().labels(&format!("{OWNER_LABEL}={}", self.owner));
-        let list = match api.list_metadata(&params).await {
+    async fn list<T>(
+        &self,
+        resource: &ApiResource,
+        detail: Detail,
+        keep: impl Fn(Address, Value) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let labels = format!("{OWNER_LABEL}={}", self.inventory.owner);
+        let collection = Collection { resource, namespace: None, labels: Some(&labels), detail };
+        match collection.list(self.client, keep).await {
             // An extension that is down must not block the apply that would repair it. Its objects
             // are pruned by a later run.
             Err(kube::Error::Api(status))
-                if self.category == Category::Manifest && status.code != 429 =>
+                if self.category == Category::Manifest
+                    && !matches!(status.code, 401 | 410 | 429) =>
             {
-                return Ok(Vec::new());
+                Ok(Vec::new())
             }
-            outcome => outcome.map_err(failure)?,
-        };
-        let live = list.into_iter().map(|partial| {
-            let address = Address::of_object(&resource, &partial);
-            let object =
-                DynamicObject { metadata: partial.metadata, ..DynamicObject::new("", &resource) };
-            Live::new(address, object)
-        });
-        Ok(live.collect())
+            outcome => outcome.map_err(failure),
+        }
     }
+}
+
+impl Labelled {
+    fn settled(self) -> Option<Live> {
+        if let Self::Settled(live) = self { Some(live) } else { None }
+    }
+}
+
+impl Look {
+    fn of_unknown_kind(wanted: &Wanted) -> Self {
+        let (version, kind) = (wanted.r#type.api_version(), &wanted.r#type.kind);
+        let unknown = format!("it has no kind {kind} in {version}");
+        Self { live: None, rejection: Some(unknown).filter(|_| !wanted.defined_alongside) }
+    }
+}
+
+fn require_no_rejection(wanted: &[(&str, &Wanted)], looks: &[Look]) -> Result<()> {
+    let all = || wanted.iter().zip(looks);
+    let definitions_change = all().any(|((_, wanted), Look { live, .. })| {
+        is_definition(&wanted.r#type.group, &wanted.r#type.kind)
+            && live
+                .as_ref()
+                .is_none_or(|live| live.update.as_ref().is_some_and(|it| it.changes_spec()))
+    });
+    let standing =
+        all().filter(|((_, wanted), _)| !(wanted.defined_alongside && definitions_change));
+    let rejections: Vec<_> = standing
+        .filter_map(|((name, _), look)| {
+            Some(printable(&format!("{name}: {}", look.rejection.as_ref()?)))
+        })
+        .collect();
+    if rejections.is_empty() {
+        return Ok(());
+    }
+    Err(anyhow!("the cluster refuses:\n  {}\n{REMEDY}", rejections.join("\n  ")).into())
 }

@@ -5,14 +5,19 @@ use std::collections::{BTreeMap, HashSet};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use keelyard_addons::{Bundle, Release};
+use keelyard_engine::ObjectRef;
 use keelyard_spec::Cluster;
 use keelyard_spec::contents::{Contents, Manifest, Secret};
 use kube::core::GroupVersionKind;
+use kube::discovery::Discovery;
 use serde_json::{Value, json};
 
+use super::address::Address;
 use super::category::{self, Category, is_custom_group, is_definition};
 use super::retention::MadeFor;
+use super::scaling::with_replicas_of;
 use crate::OWNER_LABEL;
+use crate::fields::{Merged, STATED, Writer, outline, stated_by_keelyard};
 
 /// It has no `Debug`, because it may be a Secret.
 pub(crate) struct Wanted {
@@ -94,6 +99,20 @@ pub(crate) fn all(
     all
 }
 
+/// The API server never stores `stringData`, so nothing could tell that a key has left it.
+pub(crate) fn encode_string_data(secret: &mut Value) {
+    let Some(secret) = secret.as_object_mut() else { return };
+    let Some(Value::Object(plain)) = secret.get("stringData").cloned() else { return };
+    let mut data = secret.get("data").and_then(Value::as_object).cloned().unwrap_or_default();
+    for (key, value) in plain {
+        // What is not text stays as it is, for the API server to refuse.
+        let encoded = value.as_str().map(|text| json!(BASE64_STANDARD.encode(text)));
+        data.insert(key, encoded.unwrap_or(value));
+    }
+    secret.shift_remove("stringData");
+    secret.insert("data".to_owned(), data.into());
+}
+
 impl Wanted {
     fn core(kind: &str, namespace: Option<&str>, name: &str, mut object: Value) -> Self {
         object["apiVersion"] = json!("v1");
@@ -138,9 +157,12 @@ impl Wanted {
             }
             metadata.insert("name".to_owned(), json!(name));
             metadata.shift_remove("namespace");
+            if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+                annotations.shift_remove(STATED);
+            }
         }
         if wanted.category() == Category::Secret {
-            wanted.encode_string_data();
+            encode_string_data(&mut wanted.object);
         }
         // A controller fills in the rules of an aggregated role, whatever they are set to.
         if let Some(role) = wanted.object.as_object_mut().filter(|_| kind == "ClusterRole")
@@ -150,20 +172,6 @@ impl Wanted {
             role.shift_remove("rules");
         }
         wanted
-    }
-
-    /// Server-side apply cannot tell that a key has left `stringData`, which is never stored.
-    fn encode_string_data(&mut self) {
-        let Some(secret) = self.object.as_object_mut() else { return };
-        let Some(Value::Object(plain)) = secret.get("stringData").cloned() else { return };
-        let mut data = secret.get("data").and_then(Value::as_object).cloned().unwrap_or_default();
-        for (key, value) in plain {
-            // What is not text stays as it is, for the API server to refuse.
-            let encoded = value.as_str().map(|text| json!(BASE64_STANDARD.encode(text)));
-            data.insert(key, encoded.unwrap_or(value));
-        }
-        secret.shift_remove("stringData");
-        secret.insert("data".to_owned(), data.into());
     }
 
     fn has_custom_type(&self) -> bool {
@@ -195,6 +203,44 @@ impl Wanted {
     pub(crate) fn title(&self) -> String {
         let GroupVersionKind { group, kind, .. } = &self.r#type;
         category::title(group, kind, self.namespace.as_deref(), &self.name)
+    }
+
+    pub(crate) fn to_ref(&self) -> ObjectRef {
+        let GroupVersionKind { group, version, kind } = self.r#type.clone();
+        ObjectRef {
+            group,
+            version,
+            kind,
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+
+    /// `None` if the cluster does not serve its kind in its version.
+    pub(super) fn address(&self, discovery: &Discovery) -> Option<Address> {
+        let served = discovery.resolve_gvk(&self.r#type)?;
+        Some(Address::served(served, self.namespace.as_deref(), &self.name))
+    }
+
+    /// What applying it makes of `live`, as far as that can be told without the API server.
+    pub(super) fn merged_into(&self, live: &Value, is_scaled: bool) -> Merged {
+        let object = if is_scaled { &with_replicas_of(live, &self.object) } else { &self.object };
+        Writer::Keelyard.merge(live, Some(&stated_by_keelyard(live)), object)
+    }
+
+    /// `object`, which is its own or has more in it, with the record of what the file states.
+    pub(super) fn request(&self, mut object: Value) -> Value {
+        let is_definition = is_definition(&self.r#type.group, &self.r#type.kind);
+        let annotations = &object["metadata"]["annotations"];
+        let has_room = annotations.is_null() || annotations.is_object();
+        // Nothing is filled into the lists of a CRD, whose outline would be as long as its schema.
+        if has_room
+            && !is_definition
+            && let Some(outline) = outline(&self.object)
+        {
+            object["metadata"]["annotations"][STATED] = outline.into();
+        }
+        object
     }
 
     pub(crate) fn provides(&self) -> Option<Provision> {

@@ -1,11 +1,13 @@
 //! What Helm would be given, and how that differs from what it was given last.
 
 use keelyard_addons::Release;
-use keelyard_engine::{Consequence, Diff, Effect, Inputs, Shown, Versioned};
+use keelyard_engine::{Consequence, Diff, Effect, Inputs, OpenText, Shown, Versioned};
+use keelyard_redact::Place;
 use keelyard_target::Facts;
 use keelyard_tools::{ChartSource, is_newer};
+use serde_json::Value;
 
-use super::{Live, Record};
+use super::Record;
 
 /// Without a version in the file, a chart stays at the one that it has, or moves forwards.
 pub(super) fn source(wanted: &Release, current: Option<&Record>) -> ChartSource {
@@ -30,13 +32,13 @@ pub(super) fn for_helm(
     }
 }
 
-pub(super) fn diff(
+/// If it is empty, Helm need not run.
+pub(super) fn of_inputs(
     wanted: &Release,
-    current: Option<&Live>,
+    record: Option<&Record>,
     facts: &Facts,
     inputs: Inputs<'_>,
 ) -> Diff {
-    let record = current.map(|live| &*live.record);
     let keelyard_tools::Release { namespace, source, values, .. } =
         for_helm(wanted, record, |fact| facts.get(fact, inputs));
     let mut diff = Diff::default();
@@ -48,7 +50,7 @@ pub(super) fn diff(
         let from = record.map_or(Shown::UNSET, |it| {
             Shown::text(format!("{} {}", it.chart.name, it.chart.version))
         });
-        diff.changed("chart", from, Shown::text(title(&source)), Effect::InPlace);
+        diff.changed("chart", from, Shown::text(title(&source.without_login())), Effect::InPlace);
     }
     if let Some(version) = source.version() {
         let [from, to] = [record.map(|it| &*it.chart.version), Some(version)]
@@ -61,16 +63,15 @@ pub(super) fn diff(
     {
         diff.note(format!("{lack}; `--update` moves it"));
     }
-    let Some(Live { record, missing }) = current else { return diff };
-    keelyard_addons::compare_values(&mut diff, &record.values, &values, &wanted.values_from_files);
-    if let Some(status) = record.status.fault() {
+    let open = [wanted.open_values(&values), record.map(Record::open_values).unwrap_or_default()];
+    // Of a first install, those that keelyard sets itself would only be noise.
+    let given =
+        Some(wanted.given_values()).filter(|it| *it != Value::Object(serde_json::Map::new()));
+    let sides = record
+        .map_or([&Value::Null, given.as_ref().unwrap_or(&Value::Null)], |it| [&it.values, &values]);
+    diff.compare("values", sides, Place::default(), &OpenText::of(&open), &Effect::InPlace);
+    if let Some(status) = record.and_then(|it| it.status.fault()) {
         diff.field("release", Some(status), Some("deployed"), Effect::InPlace);
-    }
-    for title in missing {
-        diff.field(title, Some("missing"), Some("made again"), Effect::InPlace);
-    }
-    if !diff.is_empty() {
-        diff.declare_in_place(Consequence::UpgradesRelease(wanted.name.clone()));
     }
     diff
 }
@@ -78,10 +79,7 @@ pub(super) fn diff(
 fn title(source: &ChartSource) -> String {
     match source {
         ChartSource::Path(path) => format!("the files of {}", path.display()),
-        ChartSource::Remote { repository: Some(url), chart, .. } => {
-            // A URL may have a password in it.
-            format!("{chart} from {}", url.rsplit('@').next().unwrap_or_default())
-        }
+        ChartSource::Remote { repository: Some(url), chart, .. } => format!("{chart} from {url}"),
         ChartSource::Remote { chart, .. } => chart.clone(),
     }
 }

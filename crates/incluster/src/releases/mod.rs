@@ -1,14 +1,21 @@
-//! Helm releases. Helm changes them; what there is, keelyard reads from Helm's own records.
+//! Helm releases. Helm installs and upgrades them; what there is, keelyard reads from Helm's own records.
 
+mod comparison;
+mod crds;
 mod diff;
+mod drift;
+mod fate;
+mod install;
 mod parts;
 mod pods;
 mod prepare;
+mod preview;
+mod provenance;
 mod readiness;
 mod record;
+mod render;
 mod survey;
 mod uninstall;
-mod upgrade;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -17,23 +24,27 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use futures::TryFutureExt;
 use futures::future::{Either, select};
 use keelyard_addons::{Bundle, Release};
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{
-    Charge, Consequence, Consequences, Diff, Failure, Inputs, Job, Kind, Listing, Policy, Result,
+    Charge, Consequence, Consequences, Diff, Effect, Inputs, Job, Kind, Listing, Policy,
+    Replacement, Result, Upcoming,
 };
+use keelyard_spec::Cluster;
 use keelyard_target::Facts;
-use keelyard_tools::{Destination, Silent};
+use keelyard_tools::Destination;
+use preview::Preview;
 pub(crate) use readiness::Readiness;
 pub(crate) use record::Record;
-use record::Status;
 pub use record::{ReleaseName, names};
 pub(crate) use survey::{Live, all};
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::Inside;
+use crate::holders::Holder;
+use crate::inventory::Inventory;
 
 pub(crate) const KIND: &str = "release";
 /// For one that the file no longer has.
@@ -43,28 +54,23 @@ const HOOK_POLL: Duration = Duration::from_secs(2);
 /// What Helm says while a webhook that an earlier release has brought is not in service yet, or the API
 /// server is being changed.
 const PASSING: [&str; 3] = ["failed calling webhook", "cluster unreachable", "connection refused"];
-const PASSING_AT_MOST: Duration = Duration::from_mins(1);
 
 pub(crate) fn id(name: &str) -> String {
     format!("{KIND} {name}")
 }
 
-fn explained(wanted: &Release, error: &anyhow::Error) -> anyhow::Error {
-    let said = wanted.masked(format!("{error:#}"));
-    if said.contains("invalid ownership metadata") {
-        return anyhow!(
-            "{said}\n  To rename a release, remove it in one apply and add it in the next."
-        );
-    }
-    anyhow!(said)
-}
-
 pub(crate) struct Releases {
-    inside: Inside,
+    pub(crate) inventory: Rc<Inventory>,
+    wanted: Vec<ReleaseName>,
+    /// The version that the cluster is to have.
+    kubernetes: String,
     /// Those about certificates are added as the graph is.
     facts: Rc<RefCell<Facts>>,
     balancer: Option<Charge>,
     timeouts: HashMap<String, Duration>,
+    /// Of each release that Helm is to install or upgrade, by its name.
+    previews: RefCell<HashMap<String, Preview>>,
+    fetching: Mutex<()>,
 }
 
 impl Inside {
@@ -76,54 +82,39 @@ impl Inside {
 
 impl Releases {
     pub(crate) fn new(
-        inside: &Inside,
+        inventory: Rc<Inventory>,
+        file: &Cluster,
         addons: &Bundle,
         facts: Rc<RefCell<Facts>>,
         balancer: Option<Charge>,
     ) -> Self {
-        let timeouts = addons.releases.iter().map(|it| (it.name.clone(), it.timeout)).collect();
-        Self { inside: inside.clone(), facts, balancer, timeouts }
+        Self {
+            inventory,
+            wanted: addons
+                .releases
+                .iter()
+                .map(|it| ReleaseName::new(&it.namespace, &it.name))
+                .collect(),
+            kubernetes: file.kubernetes.to_string(),
+            facts,
+            balancer,
+            timeouts: addons.releases.iter().map(|it| (it.name.clone(), it.timeout)).collect(),
+            previews: RefCell::default(),
+            fetching: Mutex::default(),
+        }
+    }
+
+    /// For a destroy, in which `addons` gives only the timeouts.
+    pub(crate) fn none(inventory: Rc<Inventory>, file: &Cluster, addons: &Bundle) -> Self {
+        Self { wanted: Vec::new(), ..Self::new(inventory, file, addons, Rc::default(), None) }
+    }
+
+    fn inputs_differ(&self, wanted: &Release, current: &Live, inputs: Inputs<'_>) -> bool {
+        !diff::of_inputs(wanted, Some(&current.record), &self.facts.borrow(), inputs).is_empty()
     }
 
     fn timeout(&self, name: &str) -> Duration {
         self.timeouts.get(name).copied().unwrap_or(TIMEOUT)
-    }
-
-    async fn install(
-        &self,
-        wanted: &Release,
-        current: Option<&Record>,
-        job: &Job<'_>,
-    ) -> Result<Live> {
-        let owner = self.inside.target.owner();
-        let release =
-            diff::for_helm(wanted, current, |fact| self.facts.borrow().get(fact, job.inputs()));
-        let (helm, labels) =
-            (self.inside.toolbox.helm(&Silent).await?, record::labels(wanted, &owner)?);
-        let (destination, start) = (self.inside.destination(wanted.timeout).await?, Instant::now());
-        poll(job, async || {
-            let client = self.inside.client().await?;
-            let last = Record::read(&client, &wanted.namespace, &wanted.name).await?;
-            if let Some(stuck) = last.filter(|last| last.status == Status::Pending) {
-                stuck.mark_failed(&client).await?;
-            }
-            let install = helm
-                .install(&release, &labels, &destination)
-                .map_err(|error| explained(wanted, &error));
-            match self.beside_hooks(install, &wanted.namespace, job).await {
-                Err(Failure::Fatal(error))
-                    if start.elapsed() < PASSING_AT_MOST
-                        && PASSING.iter().any(|it| error.to_string().contains(it)) =>
-                {
-                    Err(Failure::Transient(error))
-                }
-                outcome => outcome.map(Some),
-            }
-        })
-        .await?;
-        let record =
-            Record::read(&self.inside.client().await?, &wanted.namespace, &wanted.name).await?;
-        Ok(Live::new(record.context("Helm has left no record of it")?))
     }
 
     /// Waits for Helm, which of a hook that fails would say only that it has.
@@ -135,7 +126,7 @@ impl Releases {
     ) -> Result<()> {
         let (mut helm, mut trouble, since) = (pin!(helm), None, jiff::Timestamp::now());
         let look =
-            async || pods::of_hooks(&self.inside.client().await.ok()?, namespace, since).await;
+            async || pods::of_hooks(&self.inventory.client().await.ok()?, namespace, since).await;
         loop {
             match select(helm.as_mut(), pin!(job.pause(HOOK_POLL))).await {
                 Either::Left((Ok(()), _)) => return Ok(()),
@@ -165,25 +156,71 @@ impl Kind for Releases {
 
     /// Hooks before, hooks after and pods each have the timeout, and say more than this deadline could.
     fn policy(&self, name: &str) -> Policy {
-        Policy::within(3 * self.timeout(name) + Duration::from_mins(2))
+        let deadline = 3 * self.timeout(name) + Duration::from_mins(2);
+        Policy { replacement: Replacement::CreateFirst, ..Policy::within(deadline) }
     }
 
     async fn list(&self, wanted: &[(&str, &Release)]) -> Result<Listing<Live>> {
-        let owner = self.inside.target.owner();
-        self.inside.listing(async |client| survey::found(&client, &owner, wanted).await).await
+        self.inventory.listing(async |client| self.found(&client, wanted).await).await
+    }
+
+    async fn preview(
+        &self,
+        wanted: &Release,
+        current: Option<&Live>,
+        upcoming: Upcoming<'_>,
+    ) -> anyhow::Result<()> {
+        if current.is_none_or(|it| self.inputs_differ(wanted, it, upcoming.inputs)) {
+            let preview =
+                Box::pin(self.look_ahead(wanted, current.map(|it| &*it.record), upcoming)).await?;
+            self.previews.borrow_mut().insert(wanted.name.clone(), preview);
+        }
+        Ok(())
     }
 
     fn diff(&self, wanted: &Release, current: Option<&Live>, inputs: Inputs<'_>) -> Diff {
-        diff::diff(wanted, current, &self.facts.borrow(), inputs)
+        let (record, holders) = (current.map(|it| &*it.record), self.inventory.holders());
+        let mut diff = diff::of_inputs(wanted, record, &self.facts.borrow(), inputs);
+        if let Some(Live { record, entries }) = current.filter(|_| diff.is_empty()) {
+            diff.extend(drift::describe(entries, record.release(), &holders));
+            return diff;
+        }
+        diff.declare_in_place(Consequence::UpgradesRelease);
+        if let Some(preview) = self.previews.borrow().get(&wanted.name) {
+            preview.describe(
+                &ReleaseName::new(&wanted.namespace, &wanted.name),
+                &holders,
+                &mut diff,
+            );
+            let old = record.filter(|it| it.namespace != wanted.namespace);
+            let taken = old.map(|it| it.parts.exclusive_in(&it.namespace)).unwrap_or_default();
+            if let Some(clash) = taken.intersection(&preview.exclusive).next() {
+                let order = format!("the old one goes first, since both need {clash}");
+                diff.field("order", Some("the new one comes first"), Some(order), Effect::InPlace);
+            }
+        }
+        diff
     }
 
     fn deletion_consequences(&self, current: &Live) -> Consequences {
-        current
-            .record
-            .parts
-            .leaving_addresses()
-            .map(|it| Consequence::DeletesObject(it.to_ref()))
-            .collect()
+        self.describe_deletion(current).into_consequences()
+    }
+
+    fn describe_deletion(&self, Live { record, entries }: &Live) -> Diff {
+        let (holder, holders, mut diff) =
+            (Holder::Release(record.release()), self.inventory.holders(), Diff::default());
+        for entry in entries.iter().filter(|it| it.is_deleted(&holder, &holders)) {
+            entry.describe(&holder, &holders, &mut diff);
+        }
+        diff
+    }
+
+    fn surviving_aliases(&self, current: &Live) -> Vec<String> {
+        let (holder, holders) =
+            (Holder::Release(current.record.release()), self.inventory.holders());
+        let surviving =
+            current.provided_ids().filter(|(crd, _)| !crd.is_deleted(&holder, &holders));
+        surviving.map(|(_, id)| id.clone()).collect()
     }
 
     fn charges_for(&self, wanted: &Release) -> Vec<Charge> {
@@ -200,18 +237,22 @@ impl Kind for Releases {
     }
 
     async fn update(&self, wanted: &Release, current: &Live, job: &Job<'_>) -> Result<Live> {
-        if !self.diff(wanted, Some(current), job.inputs()).is_empty() {
-            return self.install(wanted, Some(&current.record), job).await;
+        let record = &current.record;
+        if self.inputs_differ(wanted, current, job.inputs()) {
+            return self.install(wanted, Some(record), job).await;
         }
-        let labels = record::labels(wanted, &self.inside.target.owner())?;
-        current.record.label(&self.inside.client().await?, &labels).await?;
+        if !record.is_of(&self.inventory.owner) {
+            let labels = record::labels(wanted, &self.inventory.owner)?;
+            record.label(&self.inventory.client().await?, &labels).await?;
+        }
+        self.put_back(record, job).await?;
         Ok(current.clone())
     }
 
     async fn await_ready(&self, current: &Live, job: &Job<'_>) -> Result<Live> {
         let (timeout, start) = (self.timeout(job.name()), Instant::now());
         poll(job, async || {
-            let client = self.inside.client().await?;
+            let client = self.inventory.client().await?;
             let readiness = Readiness::of(&client, &current.record).await?;
             let Some(trouble) = readiness.trouble(&client).await else {
                 return Ok(Some(current.clone()));

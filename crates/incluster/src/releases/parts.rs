@@ -1,100 +1,175 @@
-//! The objects of a release, as its record lists them.
+//! The objects of a release, as Helm has rendered them.
+
+use std::collections::BTreeSet;
 
 use keelyard_engine::ObjectRef;
+use keelyard_spec::contents::note_object;
+use keelyard_spec::overlay;
+use keelyard_tools::json_as_yaml;
 use kube::api::ApiResource;
 use kube::core::GroupVersionKind;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
+use super::ReleaseName;
+use crate::holders::Holder;
 use crate::objects::{
-    Address, RESOURCE_POLICY, definition_id, first_ordinal_without_claims, is_definition,
+    Address, Category, RESOURCE_POLICY, definition_id, encode_string_data, is_custom_group, tidy,
 };
 
-const SEPARATOR: &str = "\n---\n";
+pub(super) const SEPARATOR: &str = "\n---\n";
+pub(super) const HOOK: &str = "helm.sh/hook";
 
-pub(crate) struct Parts(Vec<Part>);
+/// The built-in kinds without namespaces that charts often have. It names objects well while there is no
+/// cluster to ask.
+const CLUSTER_SCOPED: &str = "APIService ClusterRole ClusterRoleBinding CSIDriver CustomResourceDefinition \
+    FlowSchema IngressClass MutatingWebhookConfiguration Namespace PersistentVolume PriorityClass \
+    PriorityLevelConfiguration RuntimeClass StorageClass ValidatingAdmissionPolicy \
+    ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration";
 
-struct Part {
-    /// For one that has no namespace, the release's all the same.
-    address: Address,
-    /// Whether an uninstall leaves it.
-    is_kept: bool,
-    is_balanced: bool,
-    /// The type, if it is a definition.
-    defines: Option<ApiResource>,
-    first_ordinal_without_claims: Option<u32>,
-    states_replicas: bool,
+/// It has no `Debug`, because there may be Secrets among them.
+#[derive(Default)]
+pub(crate) struct Parts {
+    pub(super) objects: Vec<Part>,
+    pub(super) hooks: Vec<Part>,
+    /// Those of the chart's `crds/` folder.
+    pub(super) crds: Vec<Part>,
+}
+
+pub(super) struct Part {
+    /// As near as can be told without the cluster.
+    pub(super) address: Address,
+    /// As Helm applies it, with its marks.
+    pub(super) object: Value,
 }
 
 impl Parts {
-    pub(super) fn of(manifest: &str, namespace: &str) -> Self {
-        // Helm has taken it as it is, large and with keys repeated.
-        let options =
-            serde_saphyr::options! { budget: None, duplicate_keys: DuplicateKeyPolicy::LastWins };
-        let documents = manifest.split(SEPARATOR).filter_map(|document| {
-            serde_saphyr::from_str_with_options::<Value>(document, options.clone()).ok()
-        });
-        let objects =
-            documents.flat_map(|mut document| match document.get_mut("items").map(Value::take) {
-                Some(Value::Array(items)) => items,
-                _ => vec![document],
-            });
-        Self(objects.filter_map(|object| Part::of(&object, namespace)).collect())
+    pub(super) fn of(manifest: &str, release: &ReleaseName) -> Self {
+        let (mut parts, mut is_in_crds) = (Self::default(), false);
+        for document in documents(manifest) {
+            // A file of `crds/` has this line once, however many documents it holds.
+            if let Some(source) =
+                document.lines().next().and_then(|it| it.strip_prefix("# Source: "))
+            {
+                is_in_crds = source.contains("/crds/") && !source.contains("/templates/");
+            }
+            for mut part in parse(document).into_iter().filter_map(|it| Part::of(it, release)) {
+                let (list, holder) = match part.annotation(HOOK) {
+                    _ if is_in_crds => (&mut parts.crds, Holder::CrdFolder(release.clone())),
+                    Some(_) => (&mut parts.hooks, Holder::Need),
+                    None => (&mut parts.objects, Holder::Release(release.clone())),
+                };
+                overlay(&mut part.object, holder.marks());
+                list.push(part);
+            }
+        }
+        parts
     }
 
     pub(super) fn addresses(&self) -> impl Iterator<Item = &Address> {
-        self.0.iter().map(|part| &part.address)
+        self.objects.iter().map(|part| &part.address)
     }
 
     pub(super) fn balancers(&self) -> usize {
-        self.0.iter().filter(|part| part.is_balanced).count()
-    }
-
-    fn leaving(&self) -> impl Iterator<Item = &Part> {
-        self.0.iter().filter(|part| !part.is_kept)
-    }
-
-    /// What an uninstall deletes.
-    pub(super) fn leaving_addresses(&self) -> impl Iterator<Item = &Address> {
-        self.leaving().map(|part| &part.address)
-    }
-
-    /// The types that go with the release.
-    pub(super) fn definitions(&self) -> impl Iterator<Item = &ApiResource> {
-        self.leaving().filter_map(|part| part.defines.as_ref())
-    }
-
-    pub(super) fn provided_ids(&self) -> Vec<String> {
-        self.definitions().map(type_id).collect()
+        let is_balanced = |it: &&Part| {
+            it.object["kind"] == "Service" && it.object["spec"]["type"] == "LoadBalancer"
+        };
+        self.objects.iter().filter(is_balanced).count()
     }
 
     /// The definitions that its objects need, and that it does not bring itself.
     pub(super) fn needed_ids(&self) -> Vec<String> {
-        let provided = self.provided_ids();
-        let types = self.addresses().map(|address| type_id(&address.resource));
-        types.filter(|id| !provided.contains(id)).collect()
+        let provided: Vec<_> = self.objects.iter().filter_map(Part::provided_id).collect();
+        let types: BTreeSet<_> =
+            self.addresses().map(|address| type_id(&address.resource)).collect();
+        types.into_iter().filter(|id| !provided.contains(id)).collect()
     }
 
-    pub(super) fn has(&self, object: &ObjectRef) -> bool {
-        self.addresses().any(|address| address.to_ref().is(object))
+    /// In words, what its objects in `namespace` take that a cluster has only once.
+    pub(super) fn exclusive_in(&self, namespace: &str) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        for part in
+            self.objects.iter().filter(|it| it.address.namespace.as_deref() == Some(namespace))
+        {
+            if !part.address.is_definition() {
+                collect_exclusive(
+                    &part.object["spec"],
+                    &part.address.resource.kind,
+                    false,
+                    &mut found,
+                );
+            }
+        }
+        found
     }
 
-    /// Each `StatefulSet` that deletes the PVCs of the pods that it removes, with the first such ordinal.
-    pub(super) fn sets_that_delete_claims(&self) -> impl Iterator<Item = (ObjectRef, u32)> {
-        self.0.iter().filter_map(|it| Some((it.address.to_ref(), it.first_ordinal_without_claims?)))
+    /// `manifest` less each of `objects`.
+    pub(super) fn without(manifest: &str, release: &ReleaseName, objects: &[ObjectRef]) -> String {
+        let stays = |object: &Value| {
+            let own = Part::of(object.clone(), release).map(|it| it.address.to_ref());
+            own.is_none_or(|own| !objects.iter().any(|it| it.is(&own)))
+        };
+        let mut rest = Vec::new();
+        for document in documents(manifest) {
+            match parse(document) {
+                items if items.iter().all(stays) => rest.push(document.to_owned()),
+                items => rest.extend(items.iter().filter(|it| stays(it)).map(json_as_yaml)),
+            }
+        }
+        rest.join(SEPARATOR)
     }
+}
 
-    pub(super) fn states_replicas_of(&self, object: &ObjectRef) -> bool {
-        self.0.iter().any(|it| it.states_replicas && it.address.to_ref().is(object))
+fn documents(manifest: &str) -> impl Iterator<Item = &str> {
+    let (mut documents, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in manifest.split_inclusive('\n') {
+        let rest = line.strip_prefix("---").map(str::trim);
+        if rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('#')) {
+            documents.push(&manifest[start..end]);
+            start = end + line.len();
+        }
+        end += line.len();
     }
+    documents.into_iter().chain([&manifest[start..]]).filter(|it| !it.trim().is_empty())
+}
 
-    /// `manifest` less the documents that hold any of `objects`.
-    pub(super) fn without(manifest: &str, namespace: &str, objects: &[ObjectRef]) -> String {
-        let others = manifest.split(SEPARATOR).filter(|document| {
-            let parts = Self::of(document, namespace);
-            !objects.iter().any(|object| parts.has(object))
-        });
-        others.collect::<Vec<_>>().join(SEPARATOR)
+fn parse(document: &str) -> Vec<Value> {
+    // Helm has taken it as it is: large, with keys repeated, and with modes such as 0644.
+    let options = serde_saphyr::options! {
+        budget: None,
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        legacy_octal_numbers: true,
+        strict_indentation: false,
+    };
+    let mut object =
+        serde_saphyr::from_str_with_options::<Value>(document, options).unwrap_or_default();
+    let is_list = object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+    match object.get_mut("items") {
+        Some(Value::Array(items)) if is_list => std::mem::take(items),
+        _ => vec![object],
+    }
+}
+
+fn collect_exclusive(value: &Value, kind: &str, on_host: bool, found: &mut BTreeSet<String>) {
+    let on_host = on_host || value["hostNetwork"] == true;
+    for item in value.as_array().into_iter().flatten() {
+        collect_exclusive(item, kind, on_host, found);
+    }
+    for (key, member) in value.as_object().into_iter().flatten() {
+        let what = match (kind, key.as_str()) {
+            ("Service", "nodePort") => "node port",
+            ("Service", "clusterIP" | "loadBalancerIP") => "address",
+            ("Ingress", "host") => "host",
+            ("PersistentVolumeClaim", "volumeName") => "volume",
+            (_, "hostPort") => "host port",
+            (_, "containerPort") if on_host => "host port",
+            _ => {
+                collect_exclusive(member, kind, on_host, found);
+                continue;
+            }
+        };
+        let text = member.as_str().map_or_else(|| member.to_string(), str::to_owned);
+        found.extend((!["", "0", "None"].contains(&&*text)).then(|| format!("the {what} {text}")));
     }
 }
 
@@ -103,30 +178,50 @@ fn type_id(resource: &ApiResource) -> String {
 }
 
 impl Part {
-    fn of(object: &Value, namespace: &str) -> Option<Self> {
+    fn of(mut object: Value, release: &ReleaseName) -> Option<Self> {
+        note_object(&object);
         let (api_version, kind) = (object["apiVersion"].as_str()?, object["kind"].as_str()?);
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let metadata = &object["metadata"];
-        let namespace =
-            metadata["namespace"].as_str().filter(|it| !it.is_empty()).unwrap_or(namespace);
-        Some(Self {
-            address: Address {
-                resource: ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind)),
-                namespace: Some(namespace.to_owned()),
-                name: metadata["name"].as_str()?.to_owned(),
-            },
-            is_balanced: kind == "Service" && object["spec"]["type"] == "LoadBalancer",
-            is_kept: metadata["annotations"][RESOURCE_POLICY] == "keep",
-            first_ordinal_without_claims: first_ordinal_without_claims(&object["spec"]),
-            states_replicas: !object["spec"]["replicas"].is_null(),
-            defines: defined_type(&object["spec"]).filter(|_| is_definition(group, kind)),
-        })
+        let (metadata, has_namespace) =
+            (&object["metadata"], !CLUSTER_SCOPED.split(' ').any(|it| it == kind));
+        let namespace = metadata["namespace"]
+            .as_str()
+            .filter(|it| !it.is_empty())
+            .unwrap_or(&release.namespace);
+        let address = Address {
+            resource: ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind)),
+            namespace: (has_namespace || is_custom_group(group)).then(|| namespace.to_owned()),
+            name: metadata["name"].as_str()?.to_owned(),
+        };
+        if address.category() == Category::Secret {
+            encode_string_data(&mut object);
+        }
+        if !address.is_definition() {
+            tidy(&mut object);
+        }
+        Some(Self { address, object })
     }
-}
 
-fn defined_type(spec: &Value) -> Option<ApiResource> {
-    let version = spec["versions"].as_array()?.iter().find(|it| it["served"] == true)?;
-    let (group, names) = (spec["group"].as_str()?, &spec["names"]);
-    let r#type = GroupVersionKind::gvk(group, version["name"].as_str()?, names["kind"].as_str()?);
-    Some(ApiResource::from_gvk_with_plural(&r#type, names["plural"].as_str()?))
+    pub(super) fn annotation(&self, key: &str) -> Option<&str> {
+        self.object["metadata"]["annotations"][key].as_str()
+    }
+
+    /// Whether an uninstall leaves it.
+    pub(super) fn is_kept(&self) -> bool {
+        self.annotation(RESOURCE_POLICY) == Some("keep")
+    }
+
+    /// The type, if it is a CRD.
+    pub(super) fn defined_type(&self) -> Option<ApiResource> {
+        let spec = Some(&self.object["spec"]).filter(|_| self.address.is_definition())?;
+        let version = spec["versions"].as_array()?.iter().find(|it| it["served"] == true)?;
+        let (group, names) = (spec["group"].as_str()?, &spec["names"]);
+        let r#type =
+            GroupVersionKind::gvk(group, version["name"].as_str()?, names["kind"].as_str()?);
+        Some(ApiResource::from_gvk_with_plural(&r#type, names["plural"].as_str()?))
+    }
+
+    pub(super) fn provided_id(&self) -> Option<String> {
+        self.defined_type().as_ref().map(type_id)
+    }
 }

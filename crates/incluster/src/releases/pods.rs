@@ -5,8 +5,10 @@ use std::fmt;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::api::{Api, DynamicObject, ListParams, LogParams, ObjectMeta};
+use keelyard_redact::{Scrutiny, redact};
+use kube::api::{Api, ListParams, LogParams, ObjectMeta};
 use kube::{Client, ResourceExt};
+use serde_json::Value;
 
 use crate::objects::Address;
 
@@ -21,7 +23,7 @@ pub(crate) struct Trouble {
 
 impl Trouble {
     pub(super) fn new(summary: String) -> Self {
-        Self { summary, log: String::new() }
+        Self { summary: redact(&summary, Scrutiny::Foreign), log: String::new() }
     }
 }
 
@@ -29,7 +31,8 @@ impl fmt::Display for Trouble {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.summary)?;
         // What a pod prints must not steer the terminal.
-        let lines = self.log.lines().map(|line| line.replace(char::is_control, " "));
+        let log = redact(&self.log, Scrutiny::Foreign);
+        let lines = log.lines().map(|line| line.replace(char::is_control, " "));
         lines.into_iter().try_for_each(|line| write!(formatter, "\n    | {line}"))
     }
 }
@@ -37,14 +40,14 @@ impl fmt::Display for Trouble {
 pub(super) async fn of_workload(
     client: &Client,
     address: &Address,
-    workload: &DynamicObject,
+    workload: &Value,
 ) -> Option<Trouble> {
     let params = match &*address.resource.kind {
         "Service" => return None,
         "Pod" => ListParams::default().fields(&format!("metadata.name={}", address.name)),
         _ => {
             let selector: LabelSelector =
-                serde_json::from_value(workload.data["spec"]["selector"].clone()).ok()?;
+                serde_json::from_value(workload["spec"]["selector"].clone()).ok()?;
             ListParams::default().labels_from(&selector.try_into().ok()?)
         }
     };

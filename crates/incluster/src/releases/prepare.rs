@@ -1,4 +1,4 @@
-//! Gets Helm and the charts before the first change, so that a wrong name or value shows at once.
+//! Gets Helm and the charts before the first change, so that a wrong name shows at once.
 
 use anyhow::Result;
 use keelyard_addons::Bundle;
@@ -8,15 +8,6 @@ use keelyard_tools::ChartSource;
 
 use super::{KIND, Record, diff};
 use crate::Inside;
-
-/// What Helm says of a chart that no cluster would take. Other errors may come from its having none to ask.
-const CERTAIN: [&str; 5] = [
-    "Chart.yaml",
-    "chart requires kubeVersion",
-    "don't meet the specifications of the schema",
-    "parse error at",
-    "missing in charts/ directory",
-];
 
 impl Inside {
     /// Fills the cache with all that a first apply needs.
@@ -40,16 +31,17 @@ impl Inside {
         Ok(())
     }
 
-    /// `kubernetes` is the version that the cluster is to have.
+    /// Fetches what the releases that `plan` changes need. For a plan, it was no failure if that failed.
     pub async fn prepare(
         &self,
         plan: &Plan,
         addons: &Bundle,
-        kubernetes: &str,
         progress: &dyn Fetching,
     ) -> Result<()> {
         let changes = plan.changes.iter().filter(|it| {
-            it.key.kind == KIND && !it.consequences.contains(&Consequence::IsFollowUp)
+            it.key.kind == KIND
+                && (it.action != Action::Update
+                    || it.consequences.contains(&Consequence::UpgradesRelease))
         });
         for change in changes {
             let helm = self.toolbox.helm(progress).await?;
@@ -63,13 +55,7 @@ impl Inside {
                 }
                 _ => None,
             };
-            let release = diff::for_helm(wanted, current.as_ref(), |_| None);
-            helm.fetch(&release.source, progress).await?;
-            if let Err(error) = helm.template(&release, kubernetes, &keelyard_tools::Silent).await
-                && CERTAIN.iter().any(|it| error.root_cause().to_string().contains(it))
-            {
-                return Err(super::explained(wanted, &error));
-            }
+            helm.fetch(&diff::source(wanted, current.as_ref()), progress).await?;
         }
         Ok(())
     }

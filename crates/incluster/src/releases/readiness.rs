@@ -2,58 +2,65 @@
 
 use std::collections::BTreeMap;
 
-use keelyard_engine::Result;
-use keelyard_engine::waiting::side_by_side;
+use anyhow::anyhow;
+use keelyard_engine::{Failure, Result};
+use keelyard_redact::printable;
 use kube::Client;
-use kube::api::DynamicObject;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Record;
 use super::pods::{self, Trouble};
 use crate::balancers::address_of;
-use crate::errors::failure;
 use crate::objects::{Address, true_conditions};
+use crate::reader;
 
 #[derive(Default)]
 pub(crate) struct Readiness {
     /// The titles of the objects that should be there, and are not.
-    pub(super) missing: Vec<String>,
-    unready: Vec<(Address, DynamicObject)>,
+    missing: Vec<String>,
+    unready: Vec<(Address, Value)>,
     /// The balancer of each Service that has one.
     pub(crate) addresses: BTreeMap<String, String>,
 }
 
+fn watched(record: &Record) -> impl Iterator<Item = &Address> {
+    record.parts.addresses().filter(|address| {
+        matches!(
+            (&*address.resource.group, &*address.resource.kind),
+            ("apps", "Deployment" | "StatefulSet" | "DaemonSet")
+                | ("batch", "Job")
+                | ("", "Pod" | "Service")
+        )
+    })
+}
+
 impl Readiness {
     pub(crate) async fn of(client: &Client, record: &Record) -> Result<Self> {
-        let watched = record.parts.addresses().filter(|address| {
-            matches!(
-                (&*address.resource.group, &*address.resource.kind),
-                ("apps", "Deployment" | "StatefulSet" | "DaemonSet")
-                    | ("batch", "Job")
-                    | ("", "Pod" | "Service")
-            )
-        });
-        let looks = watched.map(async |address| {
-            Ok((address, address.api(client).get_opt(&address.name).await.map_err(failure)?))
-        });
+        Self::among(record, &reader::Objects::read(client, watched(record), None).await?)
+    }
+
+    /// `live` has the objects of `record`.
+    pub(super) fn among(record: &Record, live: &reader::Objects) -> Result<Self> {
         let mut readiness = Self::default();
-        for (address, object) in side_by_side(looks).await? {
+        for address in watched(record) {
             let kind = &*address.resource.kind;
-            let Some(object) = object else {
+            let Some(object) =
+                live.get(address).map_err(|why| Failure::Transient(anyhow!("{why}")))?
+            else {
                 // One that has run may be cleared away.
-                readiness.missing.extend((kind != "Job").then(|| address.title()));
+                readiness.missing.extend((kind != "Job").then(|| printable(&address.title())));
                 continue;
             };
             let is_ready = if kind == "Service" {
-                let balancer = object.clone().try_parse().ok().as_ref().and_then(address_of);
-                let is_due =
-                    record.awaits_balancers() && object.data["spec"]["type"] == "LoadBalancer";
+                let balancer = Deserialize::deserialize(object).ok().as_ref().and_then(address_of);
+                let is_due = record.awaits_balancers() && object["spec"]["type"] == "LoadBalancer";
                 readiness.addresses.extend(balancer.clone().map(|it| (address.name.clone(), it)));
                 balancer.is_some() || !is_due
             } else {
-                runs(kind, &object)
+                runs(kind, object)
             };
-            readiness.unready.extend((!is_ready).then(|| (address.clone(), object)));
+            readiness.unready.extend((!is_ready).then(|| (address.clone(), object.clone())));
         }
         // Nothing answers behind a balancer until the pods do.
         readiness.unready.sort_by_key(|(address, _)| address.resource.kind == "Service");
@@ -81,11 +88,14 @@ impl Readiness {
         } else {
             "is not ready"
         };
-        let failure =
-            true_conditions(object).find(|(name, _)| ["ReplicaFailure", "Failed"].contains(name));
+        let failure = true_conditions(&object["status"])
+            .find(|(name, _)| ["ReplicaFailure", "Failed"].contains(name));
         let reason = match failure {
             Some((_, message)) => Some(message.to_owned()),
-            None => pods::last_warning(client, &object.metadata).await,
+            None => {
+                pods::last_warning(client, &Deserialize::deserialize(&object["metadata"]).ok()?)
+                    .await
+            }
         };
         let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
         Some(Trouble::new(format!("{} {lack}{reason}", address.title())))
@@ -93,11 +103,11 @@ impl Readiness {
 }
 
 /// Whether a workload has all its pods, in their newest form.
-fn runs(kind: &str, object: &DynamicObject) -> bool {
-    let (spec, status) = (&object.data["spec"], &object.data["status"]);
+fn runs(kind: &str, object: &Value) -> bool {
+    let (spec, status) = (&object["spec"], &object["status"]);
     let count = |value: &Value| value.as_i64().unwrap_or(0);
-    let holds = |name| true_conditions(object).any(|(condition, _)| condition == name);
-    let is_seen = Some(count(&status["observedGeneration"])) >= object.metadata.generation;
+    let holds = |name| true_conditions(status).any(|(condition, _)| condition == name);
+    let is_seen = count(&status["observedGeneration"]) >= count(&object["metadata"]["generation"]);
     // With `OnDelete`, old pods stay until someone deletes them.
     let rolls = spec["updateStrategy"]["type"] != "OnDelete";
     let (wanted, updated) = (count(&spec["replicas"]), count(&status["updatedReplicas"]));

@@ -21,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::parts::Parts;
+use super::provenance::{self, Provenance};
 use crate::OWNER_LABEL;
 use crate::errors::failure;
 
@@ -37,6 +38,8 @@ pub(crate) struct Record {
     pub(crate) chart: Chart,
     pub(crate) values: Value,
     pub(crate) parts: Parts,
+    /// `None` if keelyard has not made this revision, or did not live to say.
+    pub(super) provenance: Option<Provenance>,
     pub(crate) first_deployed: Option<jiff::Timestamp>,
     secret: String,
     labels: BTreeMap<String, String>,
@@ -49,6 +52,10 @@ pub struct ReleaseName {
 }
 
 impl ReleaseName {
+    pub(crate) fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
     /// The release that an object is a part of, or a record of.
     pub fn of(object: &ObjectMeta) -> Option<Self> {
         let annotation = |key: &str| object.annotations.as_ref()?.get(key).cloned();
@@ -127,7 +134,7 @@ struct Packaged {
 pub(super) fn labels(wanted: &Release, owner: &str) -> anyhow::Result<[(&'static str, String); 4]> {
     Ok([
         (OWNER_LABEL, owner.to_owned()),
-        (CHART_LABEL, origin(&wanted.source)?),
+        (CHART_LABEL, origin(&wanted.source.without_login())?),
         (STAGE_LABEL, (wanted.stage as u8).to_string()),
         (BALANCERS_LABEL, wanted.awaits_balancers.to_string()),
     ])
@@ -170,12 +177,12 @@ impl Record {
         Self::last(client, namespace, &format!(",name={name}")).await
     }
 
-    pub(super) async fn read_deployed(
-        client: &Client,
-        namespace: &str,
-        name: &str,
-    ) -> Result<Option<Self>> {
-        Self::last(client, namespace, &format!(",name={name},status=deployed")).await
+    /// The revision that Helm compares with, if that is not this one: the last that has not failed.
+    pub(super) async fn last_deployed(&self, client: &Client) -> Result<Option<Self>> {
+        if self.status == Status::Deployed {
+            return Ok(None);
+        }
+        Self::last(client, &self.namespace, &format!(",name={},status=deployed", self.name)).await
     }
 
     async fn last(client: &Client, namespace: &str, selector: &str) -> Result<Option<Self>> {
@@ -205,7 +212,11 @@ impl Record {
             },
             chart: chart.metadata,
             values: config.unwrap_or_default().into(),
-            parts: Parts::of(&manifest, &namespace),
+            parts: Parts::of(&manifest, &ReleaseName::new(&namespace, &name)),
+            provenance: secret
+                .annotations()
+                .get(provenance::ANNOTATION)
+                .and_then(|it| serde_json::from_str(it).ok()),
             first_deployed: info.first_deployed.parse().ok(),
             secret: secret.name_any(),
             labels: secret.labels().clone(),
@@ -214,13 +225,30 @@ impl Record {
         }))
     }
 
+    pub(super) fn release(&self) -> ReleaseName {
+        ReleaseName::new(&self.namespace, &self.name)
+    }
+
+    /// Those of its values that were not from a values file, as far as that is known.
+    pub(super) fn open_values(&self) -> Value {
+        self.provenance.as_ref().map(|it| it.open_among(&self.values)).unwrap_or_default()
+    }
+
+    pub(super) fn is_same_revision(&self, other: &Self) -> bool {
+        self.secret == other.secret
+    }
+
     pub(super) fn is_of(&self, owner: &str) -> bool {
         self.labels.get(OWNER_LABEL).is_some_and(|it| it == owner)
     }
 
     /// A chart that cannot be read is another: Helm then says why.
     pub(super) fn is_from(&self, source: &ChartSource) -> bool {
-        origin(source).is_ok_and(|origin| self.labels.get(CHART_LABEL) == Some(&origin))
+        let is_labelled =
+            |it| origin(it).is_ok_and(|origin| self.labels.get(CHART_LABEL) == Some(&origin));
+        // A label of format 1 stands for the login too.
+        let plain = source.without_login();
+        is_labelled(&plain) || plain != *source && is_labelled(source)
     }
 
     /// Helm records no repository, so of someone else's release only the chart's name is known.
@@ -248,19 +276,37 @@ impl Record {
     /// Helm refuses to touch a release that is pending, and upgrades one that has failed. Unlike a
     /// rollback or an uninstall, this leaves its objects as they are.
     pub(super) async fn mark_failed(&self, client: &Client) -> Result<()> {
-        self.edit(client, |payload, labels| {
+        self.edit(client, |payload, secret| {
             payload["info"]["status"] = json!("failed");
             payload["info"]["description"] = json!("Cut off");
-            labels.insert("status".to_owned(), "failed".to_owned());
+            secret.labels_mut().insert("status".to_owned(), "failed".to_owned());
         })
         .await
     }
 
-    /// Takes `objects` out of the release, so that an uninstall leaves them.
+    /// Takes `objects` out of the release, so that Helm does not delete them.
     pub(super) async fn disown(&self, client: &Client, objects: &[ObjectRef]) -> Result<()> {
         self.edit(client, |payload, _| {
             let manifest = payload["manifest"].as_str().unwrap_or_default();
-            payload["manifest"] = Parts::without(manifest, &self.namespace, objects).into();
+            payload["manifest"] = Parts::without(manifest, &self.release(), objects).into();
+        })
+        .await
+    }
+
+    /// With `manifest`, the revision has that in place of what Helm has applied.
+    pub(super) async fn complete(
+        &self,
+        client: &Client,
+        provenance: &Provenance,
+        manifest: Option<&str>,
+    ) -> Result<()> {
+        self.edit(client, |payload, secret| {
+            let annotation =
+                provenance.to_annotation().map(|it| (provenance::ANNOTATION.to_owned(), it));
+            secret.annotations_mut().extend(annotation);
+            if let Some(manifest) = manifest {
+                payload["manifest"] = manifest.into();
+            }
         })
         .await
     }
@@ -268,12 +314,12 @@ impl Record {
     async fn edit(
         &self,
         client: &Client,
-        change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>),
+        change: impl FnOnce(&mut Value, &mut Secret),
     ) -> Result<()> {
         let api = Api::<Secret>::namespaced(client.clone(), &self.namespace);
         let mut secret = api.get(&self.secret).await.map_err(failure)?;
         let mut payload: Value = decode(&secret)?;
-        change(&mut payload, secret.labels_mut());
+        change(&mut payload, &mut secret);
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
         packer.write_all(payload.to_string().as_bytes())?;
         let stored = ByteString(BASE64_STANDARD.encode(packer.finish()?).into());

@@ -7,21 +7,33 @@ use keelyard_engine::waiting::side_by_side;
 use keelyard_engine::{Found, Ownership, Phase, Result};
 use kube::{Api, Client};
 
+use super::comparison::Comparison;
+use super::fate::{Entry, Fate};
+use super::parts::Parts;
+use super::provenance::remember_values;
 use super::record::{Status, last_revisions};
-use super::{Readiness, Record, id};
+use super::{Readiness, Record, Releases, drift, id};
 use crate::OWNER_LABEL;
 use crate::objects::namespace_id;
 
 #[derive(Clone)]
 pub(crate) struct Live {
     pub(crate) record: Rc<Record>,
-    /// Those of its workloads and Services that someone has deleted.
-    pub(super) missing: Vec<String>,
+    /// If it stays, those of its objects that are not as its record has them. If it leaves, all of them.
+    pub(super) entries: Rc<[Entry]>,
 }
 
 impl Live {
     pub(super) fn new(record: Record) -> Self {
-        Self { record: Rc::new(record), missing: Vec::new() }
+        Self { record: Rc::new(record), entries: Rc::default() }
+    }
+
+    /// The id of the type that each of its CRDs defines, where that leaves.
+    pub(super) fn provided_ids(&self) -> impl Iterator<Item = (&Entry, &String)> {
+        self.entries.iter().filter_map(|entry| match &entry.fate {
+            Fate::Dropped { provides, .. } => Some((entry, provides.as_ref()?)),
+            _ => None,
+        })
     }
 }
 
@@ -39,41 +51,100 @@ pub(crate) async fn all(
     });
     let records =
         side_by_side(last.values().map(|revision| Record::open(client, revision))).await?;
-    Ok(records.into_iter().flatten().collect())
+    let records: Vec<_> = records.into_iter().flatten().collect();
+    for record in &records {
+        let wanted = wanted.iter().find(|(name, _)| *name == record.name);
+        let open_now = wanted.map(|(_, it)| it.open_values(&it.values(|_| String::new())));
+        remember_values(&record.values, [&record.open_values(), &open_now.unwrap_or_default()]);
+    }
+    Ok(records)
 }
 
-pub(super) async fn found(
-    client: &Client,
-    owner: &str,
-    wanted: &[(&str, &Release)],
-) -> Result<Vec<Found<Live>>> {
-    let (staying, leaving): (Vec<_>, Vec<_>) = (all(client, owner, wanted).await?.into_iter())
-        .partition(|record| wanted.iter().any(|(name, _)| *name == record.name));
-    let staying = staying.into_iter().map(async |record| {
-        let is_deployed = record.status == Status::Deployed;
-        let readiness =
-            if is_deployed { Readiness::of(client, &record).await? } else { Readiness::default() };
-        let mut found = describe(record, owner);
-        if let Some(waiting) = readiness.waiting() {
-            found.phase = Phase::Pending(waiting);
+impl Releases {
+    pub(super) async fn found(
+        &self,
+        client: &Client,
+        wanted: &[(&str, &Release)],
+    ) -> Result<Vec<Found<Live>>> {
+        let records = all(client, &self.inventory.owner, wanted).await?;
+        let (staying, leaving): (Vec<_>, Vec<_>) =
+            records.into_iter().partition(|record| self.wanted.contains(&record.release()));
+        let staying = side_by_side(staying.into_iter().map(|record| self.staying(client, record)));
+        let leaving = side_by_side(leaving.into_iter().map(async |record| {
+            let entries = self.leaving_objects(client, &record).await?;
+            Ok(self.describe(record, entries))
+        }));
+        let (mut found, leaving) = futures::try_join!(staying, leaving)?;
+        let (mut moved, leaving): (Vec<_>, Vec<_>) = leaving
+            .into_iter()
+            .partition(|it| self.wanted.iter().any(|wanted| wanted.name == it.name));
+        // This tells one in an old namespace from the one in the new, which has no generation.
+        for (old, generation) in moved.iter_mut().zip(1..) {
+            old.generation = Some(generation);
         }
-        found.observed.missing = readiness.missing;
+        found.extend(moved.into_iter().chain(in_a_row(leaving)));
         Ok(found)
-    });
-    let mut found = side_by_side(staying).await?;
-    found.extend(in_a_row(leaving.into_iter().map(|record| describe(record, owner)).collect()));
-    Ok(found)
-}
+    }
 
-fn describe(record: Record, owner: &str) -> Found<Live> {
-    let mut uses = record.parts.needed_ids();
-    uses.push(namespace_id(&record.namespace));
-    Found {
-        uses,
-        aliases: record.parts.provided_ids(),
-        ownership: if record.is_of(owner) { Ownership::Ours } else { Ownership::Foreign },
-        phase: if record.status == Status::Uninstalling { Phase::Deleting } else { Phase::Ready },
-        ..Found::new(record.name.clone(), id(&record.name), Live::new(record))
+    async fn staying(&self, client: &Client, record: Record) -> Result<Found<Live>> {
+        if !self.previews.borrow().contains_key(&record.name) {
+            self.hold(&record.release(), &record.parts);
+        }
+        if record.status != Status::Deployed {
+            return Ok(self.describe(record, Vec::new()));
+        }
+        let comparison =
+            Comparison::new(&self.inventory, client, record.release(), &[&record], &record.parts)
+                .await?;
+        let drift = drift::find(&comparison, &record).await?;
+        let waiting = Readiness::among(&record, &comparison.live)?.waiting();
+        drop(comparison);
+        Ok(Found {
+            phase: waiting.map_or(Phase::Ready, Phase::Pending),
+            ..self.describe(record, drift)
+        })
+    }
+
+    /// Each object of `record` that is still there.
+    pub(super) async fn leaving_objects(
+        &self,
+        client: &Client,
+        record: &Record,
+    ) -> Result<Vec<Entry>> {
+        let nothing = Parts::default();
+        let comparison =
+            Comparison::new(&self.inventory, client, record.release(), &[record], &nothing).await?;
+        let mut entries = comparison.dropped(&nothing);
+        // An uninstall, unlike an upgrade, honours `keep` in the chart.
+        for part in record.parts.objects.iter().filter(|it| it.is_kept()) {
+            let entry = entries.iter_mut().find(|it| it.address == *comparison.address(part));
+            if let Some(Entry { fate: Fate::Dropped { is_kept, .. }, .. }) = entry {
+                *is_kept = true;
+            }
+        }
+        Ok(entries)
+    }
+
+    fn describe(&self, record: Record, entries: Vec<Entry>) -> Found<Live> {
+        let mut uses = record.parts.needed_ids();
+        uses.push(namespace_id(&record.namespace));
+        let live = Live { record: record.into(), entries: entries.into() };
+        let record = Rc::clone(&live.record);
+        Found {
+            uses,
+            aliases: live.provided_ids().map(|(_, id)| id.clone()).collect(),
+            ownership: if record.is_of(&self.inventory.owner) {
+                Ownership::Ours
+            } else {
+                Ownership::Foreign
+            },
+            phase: if record.status == Status::Uninstalling {
+                Phase::Deleting
+            } else {
+                Phase::Ready
+            },
+            ..Found::new(record.name.clone(), id(&record.name), live)
+        }
     }
 }
 

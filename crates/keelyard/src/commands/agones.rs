@@ -18,7 +18,7 @@ pub(super) async fn run(Agones::Credentials(Output { file, out }): Agones) -> Re
         environment::inside(target)?.allocator_access().await?;
     for (name, text) in [("client.crt", certificate), ("client.key", key), ("ca.crt", authority)] {
         keelyard_store::replace(&out.join(name), text.as_bytes())?;
-        ui::result(format!("{}\n", out.join(name).display()))?;
+        ui::line(out.join(name).display())?;
     }
     let host = host.unwrap_or_else(|| format!("{ALLOCATOR}.{NAMESPACE}.svc"));
     ui::log(format_args!("The allocator answers at https://{host}/gameserverallocation."));

@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use keelyard_addons::Bundle;
 use keelyard_engine::{Adoption, Graph};
 use keelyard_spec::contents::Contents;
-use keelyard_spec::{Cluster, Diagnostic, Severity, Span, rules};
+use keelyard_spec::{Cluster, Diagnostic, Severity, Span, path_name, rules};
 use keelyard_target::{Goal, Leg, Manner, Pins};
 use serde_json::json;
 
@@ -38,10 +38,10 @@ pub(super) fn run(Check { file, online, strict, output }: &Check) -> Result<Exit
         }
         CheckFormat::Text => {
             examined.require_no_errors()?;
-            let (name, counted) = (file.path.display(), ui::counted(warnings, "warning"));
+            let (name, counted) = (path_name(&file.path), ui::counted(warnings, "warning"));
             ensure!(passes, "{name} has {counted}, which `--strict` does not allow");
             let rest = if warnings == 0 { String::new() } else { format!(", and {counted}") };
-            ui::result(format!("{name} has no errors{rest}.\n"))?;
+            ui::line(format_args!("{name} has no errors{rest}."))?;
         }
     }
     Ok(if passes { Exit::Done } else { Exit::Failed })

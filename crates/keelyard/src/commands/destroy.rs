@@ -1,4 +1,5 @@
 use anyhow::Result;
+use keelyard_redact::{printable, printable_lines};
 use keelyard_run::{Destroyed, Options};
 use keelyard_spec::Target;
 use keelyard_target::Keys;
@@ -44,12 +45,12 @@ pub(super) async fn run(arguments: Destroy) -> Result<Exit> {
         _ if kept.is_empty() => format!("\n{name} is gone, and nothing of it remains."),
         _ => format!("\n{name} is gone."),
     };
-    ui::result(verdict + "\n")?;
+    ui::result(printable_lines(&verdict) + "\n")?;
     if let (keelyard_target::Location::Ignition { folder, .. }, false) = (&location, delete_keys) {
         ui::log(format_args!("Keys in {} stay, unless you add `--delete-keys`.", folder.display()));
     }
     if !kept.is_empty() {
-        let kept: Vec<_> = kept.iter().map(|it| ui::one_line(it)).collect();
+        let kept: Vec<_> = kept.iter().map(|it| printable(it)).collect();
         ui::result(format!(
             "These hold data, so they stay, and may cost money until you delete them:\n  {}\n",
             kept.join("\n  ")

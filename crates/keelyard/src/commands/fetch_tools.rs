@@ -15,6 +15,6 @@ pub(super) async fn run(file: File) -> Result<Exit> {
     let addons = Bundle::of(&cluster, &Contents::default());
     environment::inside(target)?.fetch_tools(&addons, &progress).await?;
     drop(progress);
-    ui::result(format!("The cache has every tool that {} needs.\n", file.path.display()))?;
+    ui::line(format_args!("The cache has every tool that {} needs.", file.path.display()))?;
     Ok(Exit::Done)
 }

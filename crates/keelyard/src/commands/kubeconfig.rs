@@ -18,7 +18,7 @@ pub(super) async fn run(Kubeconfig { file, merge }: Kubeconfig) -> Result<Exit> 
         let path = kubectl_file()?;
         merge_into(&path, &ours).with_context(|| format!("cannot add to {}", path.display()))?;
         let context = ours["current-context"].as_str().unwrap_or_default();
-        ui::result(format!("{} now uses the context {context}.\n", path.display()))?;
+        ui::line(format_args!("{} now uses the context {context}.", path.display()))?;
     } else {
         ui::result(to_yaml(&ours)?)?;
     }

@@ -10,7 +10,7 @@ pub(super) async fn run(Pki::Init(file): Pki) -> Result<Exit> {
     ui::result(format!(
         "Made the keys of {} in {}.\nBack that file up: the cluster cannot be managed without it.\n{}",
         cluster.name,
-        path.display(),
+        keelyard_spec::path_name(&path),
         ui::next(&[ui::command("render", &file) + " --out configs"])
     ))?;
     Ok(Exit::Done)

@@ -13,8 +13,7 @@ pub(super) async fn run(Output { file, out }: Output) -> Result<Exit> {
     if let Some(path) = rendered.saved {
         ui::log(format_args!("{} has changed; back it up again.", path.display()));
     }
-    let paths: Vec<_> = rendered.files.iter().map(|path| format!("{}\n", path.display())).collect();
-    ui::result(paths.concat())?;
+    rendered.files.iter().try_for_each(|path| ui::line(path.display()))?;
     ui::log(format_args!(
         "Boot the machines from these, then run `{}`.",
         ui::command("apply", &file)

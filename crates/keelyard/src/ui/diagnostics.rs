@@ -1,17 +1,18 @@
 //! Findings about a file, with the line and a caret.
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use keelyard_redact::{Quoting, masked_line, printable};
 use keelyard_spec::{Diagnostic, Diagnostics, Position, Severity, Source, Span};
 use serde_json::{Value, json};
 
-use super::masking::masked_line;
+use super::{redacted, safe};
 
 pub(crate) fn show(source: &Source, report: &Diagnostics) {
     for diagnostic in report.iter() {
-        super::log(Renderer::styled().render(&[group(source, diagnostic)]) + "\n");
+        super::log_styled(Renderer::styled().render(&[group(source, diagnostic)]) + "\n");
     }
     if report.omitted() > 0 {
-        super::log(format_args!("and {} more in {}\n", report.omitted(), source.path().display()));
+        super::log(format_args!("and {} more in {}\n", report.omitted(), source.name()));
     }
 }
 
@@ -21,8 +22,8 @@ pub(crate) fn json(source: &Source, report: &Diagnostics) -> Vec<Value> {
         json!({
             "rule": rule.id,
             "severity": severity,
-            "message": message,
-            "help": help,
+            "message": redacted(message),
+            "help": redacted(help),
             "file": source.path().to_string_lossy(),
             "line": line,
             "column": column,
@@ -35,13 +36,13 @@ pub(crate) fn json(source: &Source, report: &Diagnostics) -> Vec<Value> {
 pub(crate) fn github(source: &Source, report: &Diagnostics) -> String {
     let escaped = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let path = source.path();
-    let file = escaped(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())
+    let file = escaped(&printable(&path.strip_prefix(".").unwrap_or(path).to_string_lossy()))
         .replace(':', "%3A")
         .replace(',', "%2C");
     let line = |Diagnostic { rule, severity, span, message, help, .. }: &Diagnostic| {
         let Position { line, column } = source.position(span.start);
         let command = if *severity == Severity::Error { "error" } else { "warning" };
-        let text = escaped(format!("{message}\n{help}").trim_end());
+        let text = escaped(safe(format_args!("{message}\n{help}")).trim_end());
         format!("::{command} file={file},line={line},col={column},title={}::{text}\n", rule.id)
     };
     report.iter().map(line).collect()
@@ -50,11 +51,13 @@ pub(crate) fn github(source: &Source, report: &Diagnostics) -> String {
 fn group<'a>(source: &'a Source, diagnostic: &'a Diagnostic) -> Group<'a> {
     let Diagnostic { rule, severity, span, message, help, related } = diagnostic;
     let level = if *severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(message).id(rule.id));
+    let mut group = Group::with_title(level.primary_title(safe(message)).id(rule.id));
     // What concerns the whole file has no place in it.
     if *span != Span::default() {
-        let path = source.path().to_string_lossy();
-        let line = Line::around(source, span.start);
+        let path = source.name();
+        let quoting =
+            if source.is_confidential() { Quoting::HarmlessValues } else { Quoting::Settings };
+        let line = Line::around(source, span.start, quoting);
         let mut snippet = line.snippet().annotation(line.mark(AnnotationKind::Primary, *span));
         let mut elsewhere = None;
         if let Some((other, label)) = *related {
@@ -62,7 +65,7 @@ fn group<'a>(source: &'a Source, diagnostic: &'a Diagnostic) -> Group<'a> {
                 snippet =
                     snippet.annotation(line.mark(AnnotationKind::Context, other).label(label));
             } else {
-                let line = Line::around(source, other.start);
+                let line = Line::around(source, other.start, quoting);
                 let mark = line.mark(AnnotationKind::Context, other).label(label);
                 elsewhere = Some(line.snippet().path(path.clone()).annotation(mark));
             }
@@ -75,7 +78,7 @@ fn group<'a>(source: &'a Source, diagnostic: &'a Diagnostic) -> Group<'a> {
         };
         group = group.elements(elsewhere);
     }
-    group.elements((!help.is_empty()).then(|| Level::HELP.message(help)))
+    group.elements((!help.is_empty()).then(|| Level::HELP.message(safe(help))))
 }
 
 /// One line with its secrets hidden, or a part of one: a JSON file may be a single line.
@@ -88,10 +91,10 @@ struct Line {
 }
 
 impl Line {
-    fn around(source: &Source, position: usize) -> Self {
+    fn around(source: &Source, position: usize, quoting: Quoting) -> Self {
         const REACH: usize = 2000;
         let position = source.text().floor_char_boundary(position);
-        let (start, mut text) = masked_line(source, position, REACH);
+        let (start, mut text) = masked_line(source.text(), position, REACH, quoting);
         let cut = text.floor_char_boundary((position - start).saturating_sub(REACH));
         let number = source.position(position).line;
         Self { number, offset: start + cut, text: text.split_off(cut), is_cut: cut > 0 }

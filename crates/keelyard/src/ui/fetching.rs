@@ -7,7 +7,7 @@ use keelyard_tools::{Installed, Progress};
 
 use super::progress::{clear, live_line};
 use super::style::GOOD;
-use super::{log, warning};
+use super::{log_styled, warning};
 
 #[derive(Default)]
 pub(crate) struct FetchDisplay(RefCell<Option<ProgressBar>>);
@@ -42,7 +42,7 @@ impl Progress for FetchDisplay {
 
     fn fetched(&self, tool: &Installed) {
         self.end_step();
-        log(format_args!("{GOOD}fetched{GOOD:#} {} {}", tool.tool(), tool.version()));
+        log_styled(format_args!("{GOOD}fetched{GOOD:#} {} {}", tool.tool(), tool.version()));
     }
 }
 

@@ -1,11 +1,19 @@
 //! A plan, as a comment on a pull request.
 
 use anstream::adapter::strip_str;
+use keelyard_engine::{Action, Change, Plan};
+use keelyard_redact::printable;
 use keelyard_run::Proposal;
 use keelyard_target::Location;
 
-use super::consequences;
-use super::plan::{OTHER_CLUSTERS, lines, total};
+use super::plan::{OTHER_CLUSTERS, change, deferred, total};
+use super::{consequences, counted, redacted};
+
+/// GitHub takes a comment of 65,536 characters. The rest is for what a workflow adds around the plan.
+const LONGEST: usize = 60_000;
+const LONGEST_LIST: usize = 12_000;
+const FEW_NOTES: usize = 5;
+const LONGEST_LINE: usize = 1_000;
 
 pub(crate) fn render(proposal: &Proposal) -> String {
     let Proposal { cluster, whereabouts, other_clusters, plan, hops, .. } = proposal;
@@ -24,44 +32,120 @@ pub(crate) fn render(proposal: &Proposal) -> String {
         (!others.is_empty()).then(|| format!("{OTHER_CLUSTERS} {}.", others.join(", "))),
         caller,
     ];
-    let harms = plan.changes.iter().flat_map(|change| {
-        let nodes = consequences::of_nodes(change).map(|(_, text)| format!("**{text}**"));
-        let harms = consequences::harms(change)
-            .into_iter()
-            .map(|(sort, what)| format!("**{sort}:** {}", code(&what)));
-        nodes
-            .into_iter()
-            .chain(harms)
-            .map(|text| format!("- {}: {text}", code(&change.key.to_string())))
-    });
-    let notes = proposal.notes().map(|note| format!("- {}", code(&note)));
+    let notes: Vec<_> =
+        proposal.notes().map(|note| format!("- {}", code(&redacted(&note)))).collect();
     let hops =
         hops.iter().map(|hop| format!("1. **{}**: {}", hop.kubernetes, hop.moves.join(", then ")));
-    // These are the signs that a block of `diff` colours.
-    let changes = lines(plan).into_iter().map(|line| {
-        let line = strip_str(&line).to_string();
-        line.strip_prefix(['~', '±']).map_or_else(|| line.clone(), |rest| format!("!{rest}"))
-    });
-    let changes = changes.collect::<Vec<_>>().join("\n");
-    let fence = fence(&changes, 3);
-    let sections = [
+    let mut sections = vec![
         format!("### {place}: {}", total(plan)),
         opening.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        list(&plan.changes.iter().flat_map(dangers).collect::<Vec<_>>()),
+        list(&deletions(plan)),
         // Two dollar signs would make a formula of what is between them.
         super::cost::sentences(proposal).join(" ").replace('$', "\\$"),
-        harms.chain(notes).collect::<Vec<_>>().join("\n"),
         hops.collect::<Vec<_>>().join("\n"),
-        format!(
-            "<details><summary>Each change</summary>\n\n{fence}diff\n{changes}\n{fence}\n\n</details>\n"
-        ),
+        if notes.len() <= FEW_NOTES {
+            list(&notes)
+        } else {
+            folded(&counted(notes.len(), "note"), &list(&notes))
+        },
     ];
-    sections.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
+    sections.retain(|it| !it.is_empty());
+    let head = sections.join("\n\n");
+    let changes = changes(plan, LONGEST.saturating_sub(head.len()));
+    let fence = fence(&changes, 3);
+    format!("{head}\n\n{}\n", folded("Each change", &format!("{fence}diff\n{changes}\n{fence}")))
+}
+
+fn dangers(change: &Change) -> impl Iterator<Item = String> {
+    let nodes = consequences::of_nodes(change).map(|(_, text)| format!("**{text}**"));
+    let harms = consequences::harms(change).into_iter();
+    let harms = harms.map(|(sort, what)| format!("**{sort}:** {}", code(&what)));
+    nodes
+        .into_iter()
+        .chain(harms)
+        .map(|text| format!("- {}: {text}", code(&change.key.to_string())))
+}
+
+/// A release counts as one update, whatever becomes of its objects.
+fn deletions(plan: &Plan) -> Vec<String> {
+    let staying = plan.changes.iter().filter(|it| it.action != Action::Delete);
+    let lines = staying.filter_map(|change| {
+        let deleted = change.objects.iter().filter(|it| it.action == Action::Delete);
+        let names: Vec<_> = deleted.map(|it| code(&it.name)).collect();
+        let key = code(&change.key.to_string());
+        (!names.is_empty())
+            .then(|| format!("- {key}: **deletes** {}", keelyard_incluster::some_of(&names)))
+    });
+    lines.collect()
+}
+
+fn list(items: &[String]) -> String {
+    let shown = fitting(items, LONGEST_LIST);
+    let rest =
+        (shown.len() < items.len()).then(|| format!("- and {} more", items.len() - shown.len()));
+    shown.iter().cloned().chain(rest).collect::<Vec<_>>().join("\n")
+}
+
+/// The body of a `diff` block, in at most `room` bytes.
+fn changes(plan: &Plan, room: usize) -> String {
+    let lines_of = |changes: &[&Change]| -> Vec<String> {
+        let lines = deferred(plan).into_iter().chain(changes.iter().flat_map(|it| change(it)));
+        lines.map(|line| for_diff_block(&strip_str(&line).to_string())).collect()
+    };
+    let mut changes: Vec<_> = plan.changes.iter().collect();
+    let lines = lines_of(&changes);
+    if fitting(&lines, room).len() == lines.len() {
+        return lines.join("\n");
+    }
+    // What is only added is what a reviewer can best do without.
+    changes.sort_by_key(|it| {
+        [Action::Replace, Action::Update, Action::Delete].map(|action| it.action != action)
+    });
+    let lines = lines_of(&changes);
+    let shown = fitting(&lines, room);
+    let rest = counted(lines.len() - shown.len(), "more line");
+    format!(
+        "{}\n… and {rest}, which do not fit a comment. `keelyard plan` prints them all.",
+        shown.join("\n")
+    )
+}
+
+/// Such a block colours a line by its first character.
+fn for_diff_block(line: &str) -> String {
+    let line = shortened(line);
+    let indent = &line[..line.len() - line.trim_start().len()];
+    match line.trim_start().split_once(' ') {
+        Some((sign @ ("+" | "-"), rest)) => format!("{sign}{indent} {rest}"),
+        Some(("~" | "±", rest)) => format!("!{indent} {rest}"),
+        _ => line,
+    }
+}
+
+/// The first of `lines` that have at most `room` bytes together.
+fn fitting(lines: &[String], room: usize) -> &[String] {
+    let mut length = 0;
+    let count = lines.iter().take_while(|line| {
+        length += line.len() + 1;
+        length <= room
+    });
+    &lines[..count.count()]
+}
+
+fn shortened(text: &str) -> String {
+    let kept = &text[..text.floor_char_boundary(LONGEST_LINE)];
+    if kept.len() < text.len() { format!("{kept}…") } else { text.to_owned() }
+}
+
+fn folded(summary: &str, body: &str) -> String {
+    format!("<details><summary>{summary}</summary>\n\n{body}\n\n</details>")
 }
 
 fn code(text: &str) -> String {
-    let fence = fence(text, 1);
+    let text = shortened(&printable(text));
+    let fence = fence(&text, 1);
     let pad = if text.contains('`') { " " } else { "" };
-    format!("{fence}{pad}{}{pad}{fence}", super::one_line(text))
+    format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// Longer than any run of backticks in `text`, so that it stays text.

@@ -1,13 +1,15 @@
 //! All printing. Results go to standard output, and everything else to standard error.
 //!
+//! Each message passes the redactor here, and is escaped. A result is laid out from values that have passed it.
+//!
 //! Text is always written with its colours; `anstream` drops them for a pipe or `NO_COLOR`.
 
 mod consequences;
 mod cost;
 pub(crate) mod diagnostics;
 pub(crate) mod fetching;
+mod fields;
 pub(crate) mod markdown;
-mod masking;
 pub(crate) mod plan;
 pub(crate) mod plan_json;
 mod progress;
@@ -22,6 +24,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use indicatif::MultiProgress;
+use keelyard_redact::{Scrutiny, printable, printable_lines, redact};
 use keelyard_target::Prompting;
 use serde::Serialize;
 
@@ -39,30 +42,58 @@ pub(crate) fn result(text: impl Display) -> Result<()> {
     }
 }
 
-pub(crate) fn json(value: &impl Serialize) -> Result<()> {
-    result(serde_json::to_string_pretty(value)? + "\n")
+/// A result of one line, with names or paths in it.
+pub(crate) fn line(text: impl Display) -> Result<()> {
+    result(printable(&text.to_string()) + "\n")
 }
 
-/// A log that cannot be written must not stop the work.
-pub(crate) fn log(line: impl Display) {
+pub(crate) fn json(value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value)?;
+    // JSON leaves these as they are, though a terminal or a CI runner may obey them.
+    let steers = |it: char| matches!(it, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if steers(character) {
+            escaped.extend([format!("\\u{:04x}", u32::from(character))]);
+        } else {
+            escaped.push(character);
+        }
+    }
+    result(escaped.replace("##[", "##\\u005b") + "\n")
+}
+
+pub(crate) fn log(message: impl Display) {
+    log_styled(safe(message));
+}
+
+/// For a line whose parts have been made safe one by one. A log that cannot be written must not stop the work.
+fn log_styled(line: impl Display) {
     let _ = LIVE.suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
 }
 
 pub(crate) fn error(message: impl Display) {
-    log(format_args!("{BAD}error{BAD:#}: {message}"));
+    log_styled(format_args!("{BAD}error{BAD:#}: {}", safe(message)));
 }
 
 pub(crate) fn warning(message: impl Display) {
-    log(format_args!("{CAUTION}warning{CAUTION:#}: {message}"));
+    log_styled(format_args!("{CAUTION}warning{CAUTION:#}: {}", safe(message)));
 }
 
 pub(crate) fn note(note: &str) {
-    log(format_args!("{STRONG}note:{STRONG:#} {}", one_line(note)));
+    log_styled(format_args!("{STRONG}note:{STRONG:#} {}", safe_line(note)));
 }
 
-/// For text with other people's names in it, which must not steer the terminal.
-pub(crate) fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
+/// With no secret in it, and nothing that steers a terminal or a CI runner.
+fn safe(message: impl Display) -> String {
+    printable_lines(&redacted(&message.to_string()))
+}
+
+fn safe_line(message: &str) -> String {
+    printable(&redacted(message))
+}
+
+fn redacted(message: &str) -> String {
+    redact(message, Scrutiny::Message)
 }
 
 pub(crate) fn prompting() -> Prompting {
@@ -84,7 +115,7 @@ pub(crate) fn command(verb: &str, File { path, is_rehearsed }: &File) -> String 
 }
 
 pub(crate) fn shell_word(text: &str) -> String {
-    shlex::try_quote(text).map_or_else(|_| text.to_owned(), String::from)
+    printable(&shlex::try_quote(text).unwrap_or(text.into()))
 }
 
 pub(crate) fn next(commands: &[String]) -> String {

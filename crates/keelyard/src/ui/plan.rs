@@ -1,13 +1,16 @@
 //! A plan, to be read at a glance.
 
 use anstyle::Style;
-use keelyard_engine::{Action, Change, Effect, FieldChange, Plan};
+use keelyard_engine::{Action, Change, FieldChange, ObjectChange, Plan};
+use keelyard_redact::printable;
 use keelyard_run::Proposal;
 
-use super::style::{BAD, CAUTION, FAINT, GOOD, STRONG};
-use super::{consequences, one_line};
+use super::style::{BAD, CAUTION, GOOD, STRONG};
+use super::{consequences, fields, safe_line};
 
 const ACTIONS: [Action; 4] = [Action::Create, Action::Update, Action::Replace, Action::Delete];
+/// A label that changes in so many objects of a release is shown once.
+const MANY: usize = 3;
 /// A file whose `name` or location has changed describes another cluster than before.
 pub(super) const OTHER_CLUSTERS: &str =
     "It replaces none of keelyard's other clusters, which keep running:";
@@ -35,7 +38,7 @@ pub(crate) fn render(proposal: &Proposal) -> String {
 fn heading(proposal: &Proposal) -> Vec<String> {
     let Proposal { cluster, whereabouts, other_clusters, .. } = proposal;
     let caller = whereabouts.caller.as_deref().unwrap_or("a caller that the cloud does not name");
-    let place = one_line(&format!("in {}, as {caller}.", whereabouts.location));
+    let place = printable(&format!("in {}, as {caller}.", whereabouts.location));
     if !proposal.creates_cluster() {
         return vec![format!("Cluster {STRONG}{cluster}{STRONG:#} {place}")];
     }
@@ -49,12 +52,13 @@ fn heading(proposal: &Proposal) -> Vec<String> {
     .collect()
 }
 
-pub(super) fn lines(plan: &Plan) -> Vec<String> {
-    let deferred = plan
-        .deferred
-        .first()
-        .map(|it| format!("? what is inside the cluster is planned after this: {}", it.reason));
-    plan.changes.iter().flat_map(change).chain(deferred).collect()
+fn lines(plan: &Plan) -> Vec<String> {
+    plan.changes.iter().flat_map(change).chain(deferred(plan)).collect()
+}
+
+pub(super) fn deferred(plan: &Plan) -> Option<String> {
+    let reason = safe_line(&plan.deferred.first()?.reason);
+    Some(format!("? what is inside the cluster is planned after this: {reason}"))
 }
 
 pub(super) fn total(plan: &Plan) -> String {
@@ -74,30 +78,51 @@ fn look(action: Action) -> (Style, char, &'static str) {
     }
 }
 
-fn change(change: &Change) -> Vec<String> {
-    let Change { action, key, generation, fields, .. } = change;
+pub(super) fn change(change: &Change) -> Vec<String> {
+    let Change { action, key, generation, fields, objects, .. } = change;
     let (style, sign, _) = look(*action);
     let generation = generation.map(|it| format!(", generation {it}")).unwrap_or_default();
     let harms = consequences::harms(change)
         .into_iter()
-        .map(|(sort, what)| (BAD, format!("{sort}: {}", one_line(&what))));
+        .map(|(sort, what)| (BAD, format!("{sort}: {}", printable(&what))));
     let mut costs = consequences::of_nodes(change)
         .into_iter()
         .chain(harms)
         .map(|(style, text)| format!("  {style}{text}{style:#}"));
-    let (kind, name, first) = (key.kind, key.name.escape_debug(), costs.next().unwrap_or_default());
+    let (kind, name, first) = (key.kind, printable(&key.name), costs.next().unwrap_or_default());
     let title =
         format!("{style}{sign}{style:#} {kind} {STRONG}{name}{STRONG:#}{generation}{first}");
-    let details =
-        costs.map(|it| format!("  {it}")).chain(fields.iter().map(|it| field(*action, it)));
+    let fields = fields.iter().flat_map(|it| fields::lines(*action, it, "    "));
+    let details = costs.map(|it| format!("  {it}")).chain(fields).chain(object_lines(objects));
     [title].into_iter().chain(details).collect()
 }
 
-fn field(action: Action, FieldChange { path, from, to, effect }: &FieldChange) -> String {
-    let path = format!("    {FAINT}{}:{FAINT:#}", path.escape_debug());
-    match (action, effect) {
-        (Action::Create, _) => format!("{path} {to}"),
-        (_, Effect::Replace) => format!("{path} {from} → {to}  {BAD}forces the replacement{BAD:#}"),
-        _ => format!("{path} {from} → {to}"),
+/// A new version of a chart changes the same labels in each of its objects, which would bury the rest.
+fn object_lines(objects: &[ObjectChange]) -> Vec<String> {
+    let mut labels = Vec::<(&FieldChange, usize)>::new();
+    let updated = objects.iter().filter(|it| it.action == Action::Update);
+    for field in updated.flat_map(|it| &it.fields).filter(|it| it.path.starts_with("labels.")) {
+        match labels.iter_mut().find(|(known, _)| *known == field) {
+            Some((_, count)) => *count += 1,
+            None => labels.push((field, 1)),
+        }
     }
+    labels.retain(|(_, count)| *count >= MANY);
+    let (style, sign, _) = look(Action::Update);
+    let mut lines = Vec::new();
+    for alike in labels.chunk_by(|one, next| one.1 == next.1) {
+        lines.push(format!("    {style}{sign}{style:#} in {} objects", alike[0].1));
+        lines
+            .extend(alike.iter().flat_map(|(it, _)| fields::lines(Action::Update, it, "        ")));
+    }
+    for ObjectChange { action, name, fields } in objects {
+        let own: Vec<_> =
+            fields.iter().filter(|it| labels.iter().all(|(label, _)| label != it)).collect();
+        if *action != Action::Update || !own.is_empty() {
+            let (style, sign, _) = look(*action);
+            lines.push(format!("    {style}{sign}{style:#} {}", printable(name)));
+            lines.extend(own.into_iter().flat_map(|it| fields::lines(*action, it, "        ")));
+        }
+    }
+    lines
 }

@@ -5,6 +5,7 @@ use keelyard_run::Proposal;
 use serde_json::{Value, json};
 
 use super::consequences::{ended_matches, lost_data, outages, removed_nodes};
+use super::redacted;
 
 pub(crate) fn of(proposal: &Proposal) -> Value {
     let plan = &proposal.plan;
@@ -12,6 +13,8 @@ pub(crate) fn of(proposal: &Proposal) -> Value {
         .kept
         .iter()
         .map(|Kept { key, reason }| json!({"kind": key.kind, "name": key.name, "reason": reason}));
+    let deferred =
+        plan.deferred.iter().map(|it| json!({"kind": it.kind, "reason": redacted(&it.reason)}));
     json!({
         "cluster": proposal.cluster,
         "where": proposal.whereabouts,
@@ -19,15 +22,15 @@ pub(crate) fn of(proposal: &Proposal) -> Value {
         "otherClusters": proposal.other_clusters,
         "changes": plan.changes.iter().map(change).collect::<Value>(),
         "kept": kept.collect::<Value>(),
-        "deferred": plan.deferred,
-        "notes": plan.notes,
+        "deferred": deferred.collect::<Value>(),
+        "notes": plan.notes.iter().map(|it| redacted(it)).collect::<Value>(),
         "hops": proposal.hops,
         "cost": super::cost::json(proposal),
     })
 }
 
 fn change(change: &Change) -> Value {
-    let Change { action, key, generation, fields, consequences, .. } = change;
+    let Change { action, key, generation, fields, objects, consequences, .. } = change;
     let (lost, outages, nodes) = (lost_data(change), outages(change), removed_nodes(change));
     let restarts_all = consequences.contains(&Consequence::RestartsAllNodes { is_agreed: false });
     let mut members = json!({
@@ -35,6 +38,7 @@ fn change(change: &Change) -> Value {
         "kind": key.kind,
         "name": key.name,
         "fields": fields,
+        "objects": objects,
         "dataLoss": !lost.is_empty(),
         "removesNodes": nodes.is_some() || restarts_all,
         "restartsNodes": consequences.end_nodes(),

@@ -6,17 +6,19 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use keelyard_engine::{Activity, Outcome, Progress, Verb};
+use keelyard_redact::printable;
 
 use super::style::{BAD, CAUTION, FAINT, GOOD};
-use super::{LIVE, log};
+use super::{LIVE, log, log_styled, safe_line};
 
 #[derive(Default)]
 pub(crate) struct StepDisplay(RefCell<HashMap<usize, ProgressBar>>);
 
 /// Shows `what` with a moving line of the given look, or says it once.
 pub(super) fn live_line(what: String, template: &str) -> ProgressBar {
+    let what = printable(&what);
     if LIVE.is_hidden() {
-        log(&what);
+        log_styled(&what);
     }
     let style = ProgressStyle::with_template(template).expect("templates are our own");
     let line = LIVE.add(ProgressBar::no_length().with_style(style).with_prefix(what));
@@ -51,7 +53,7 @@ impl Progress for StepDisplay {
         if LIVE.is_hidden() && !note.is_empty() {
             log(format_args!("  {}: {note}", activity.key));
         } else if let Some(line) = self.0.borrow().get(&activity.index) {
-            line.set_message(note.replace('\n', " "));
+            line.set_message(safe_line(&note.replace('\n', " ")));
         }
     }
 
@@ -66,6 +68,9 @@ impl Progress for StepDisplay {
             Outcome::Interrupted => (CAUTION, "stopped"),
         };
         let elapsed = elapsed.map(|it| format!(" {FAINT}({:.1}s){FAINT:#}", it.as_secs_f32()));
-        log(format_args!("{style}{word}{style:#} {activity}{}", elapsed.unwrap_or_default()));
+        log_styled(format_args!(
+            "{style}{word}{style:#} {activity}{}",
+            elapsed.unwrap_or_default()
+        ));
     }
 }

@@ -1,7 +1,9 @@
 //! A cluster's status, as tables.
 
+use keelyard_redact::printable;
 use keelyard_target::{Component, Health, PoolStatus, Status};
 
+use super::safe_line;
 use super::style::{BAD, GOOD, STRONG};
 use crate::arguments::File;
 
@@ -25,7 +27,7 @@ pub(crate) fn render(status: &Status, file: &File) -> String {
     let certificates = certificates.iter().map(|certificate| {
         vec![certificate.name.clone(), format!("expires {}", certificate.expires.strftime("%F"))]
     });
-    let outputs = outputs.iter().map(|(name, value)| vec![name.clone(), value.clone()]);
+    let outputs = outputs.iter().map(|(name, value)| vec![printable(name), printable(value)]);
     let (verdict, next) = if status.is_healthy() {
         (format!("{GOOD}healthy{GOOD:#}"), String::new())
     } else {
@@ -43,7 +45,7 @@ pub(crate) fn render(status: &Status, file: &File) -> String {
 fn component(component: &Component) -> Vec<String> {
     vec![
         component.name.clone(),
-        component.version.clone().unwrap_or_default(),
+        component.version.as_deref().map(printable).unwrap_or_default(),
         health(&component.health),
     ]
 }
@@ -67,7 +69,7 @@ fn pool(pool: &PoolStatus) -> String {
 
 fn health(health: &Health) -> String {
     let style = if health.is_ready() { GOOD } else { BAD };
-    format!("{style}{health}{style:#}")
+    format!("{style}{}{style:#}", safe_line(&health.to_string()))
 }
 
 fn table(title: &str, body: impl Iterator<Item = Vec<String>>) -> String {

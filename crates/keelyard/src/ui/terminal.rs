@@ -54,7 +54,7 @@ impl Reporter for Terminal {
     }
 
     async fn ask(&self, question: &str) -> Result<String> {
-        write!(anstream::stderr(), "{STRONG}{question}{STRONG:#} ")?;
+        write!(anstream::stderr(), "{STRONG}{}{STRONG:#} ", super::safe_line(question))?;
         let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?;
         Ok(answer.transpose()?.unwrap_or_default())
     }

@@ -4,20 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-
-const SUFFIXES: [(&str, f64); 11] = [
-    ("Ki", 1024.0),
-    ("Mi", 1_048_576.0),
-    ("Gi", 1_073_741_824.0),
-    ("Ti", 1_099_511_627_776.0),
-    ("n", 1e-9),
-    ("u", 1e-6),
-    ("m", 1e-3),
-    ("k", 1e3),
-    ("M", 1e6),
-    ("G", 1e9),
-    ("T", 1e12),
-];
+use keelyard_incluster::parse_quantity;
 
 /// CPUs, bytes of memory, and pods.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -50,9 +37,5 @@ impl Amounts {
 }
 
 fn amount(all: Option<&BTreeMap<String, Quantity>>, name: &str) -> Option<f64> {
-    let text = all?.get(name)?.0.as_str();
-    let scaled =
-        SUFFIXES.iter().find_map(|(suffix, factor)| Some((text.strip_suffix(suffix)?, *factor)));
-    let (number, factor) = scaled.unwrap_or((text, 1.0));
-    Some(number.parse::<f64>().ok()? * factor)
+    parse_quantity(&all?.get(name)?.0)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::OtherFile;
 use crate::rules;
 use crate::yaml::{self, Node, Value};
-use crate::{Cluster, Diagnostic, Diagnostics, Source, quoted};
+use crate::{Cluster, Diagnostic, Diagnostics, Source, path_name, quoted};
 
 /// Some projects ship all their resource definitions as one file of several MiB.
 const MAX_MANIFEST_SIZE: usize = 16 << 20;
@@ -36,7 +36,7 @@ pub(super) fn read(
     for entry in &cluster.manifests {
         let (path, mut paths) = (source.folder().join(&**entry), Paths::default());
         if let Err(cause) = paths.add(&path) {
-            let message = format!("cannot read {}: {cause}", path.display());
+            let message = format!("cannot read {}: {cause}", path_name(&path));
             report.push(
                 Diagnostic::error(rules::UNREADABLE_FILE, entry.span, message)
                     .help("paths are relative to the cluster file"),
@@ -54,7 +54,7 @@ pub(super) fn read(
             });
         }
         if !has_manifests && path.is_dir() {
-            let message = format!("there is no manifest in {}", path.display());
+            let message = format!("there is no manifest in {}", path_name(&path));
             report.push(
                 Diagnostic::error(rules::NO_MANIFESTS, entry.span, message)
                     .help("restore its `.yaml`, `.yml` or `.json` files; to delete its objects, remove this entry"),
@@ -118,7 +118,7 @@ struct Objects {
 impl Objects {
     fn read(&mut self, path: &Path) -> OtherFile {
         let mut report = Diagnostics::default();
-        let source = Source::read(path, MAX_MANIFEST_SIZE, &mut report);
+        let source = Source::read(path, MAX_MANIFEST_SIZE, &mut report).confidential();
         for document in yaml::documents(source.text(), &mut report).unwrap_or_default() {
             self.add(&document, path, &mut report);
         }
@@ -137,7 +137,7 @@ impl Objects {
         match self.origins.insert(identity.map(str::to_owned), path.to_owned()) {
             None => self.manifests.push(manifest),
             Some(first) => {
-                let message = format!("{kind} {} is also in {}", quoted(name), first.display());
+                let message = format!("{kind} {} is also in {}", quoted(name), path_name(&first));
                 report.push(
                     Diagnostic::error(rules::DUPLICATE_OBJECT, node.span, message)
                         .help("keep one of the two"),

@@ -2,6 +2,7 @@
 
 mod manifests;
 mod paths;
+mod redaction;
 mod secrets;
 mod values;
 
@@ -10,6 +11,8 @@ use std::path::PathBuf;
 
 pub use manifests::Manifest;
 pub use paths::InputPaths;
+pub use redaction::note_object;
+pub(crate) use redaction::note_settings;
 pub use secrets::{Problem, Secret, resolve};
 
 use crate::{Cluster, Diagnostics, Severity, Source};
@@ -48,6 +51,9 @@ impl Contents {
         let (values, value_files) = values::read(cluster, source, report);
         files.extend(value_files);
         let paths = InputPaths::of(cluster, source, &files);
-        (Self { folder: source.folder().to_owned(), secrets, manifests, values, paths }, files)
+        let contents =
+            Self { folder: source.folder().to_owned(), secrets, manifests, values, paths };
+        redaction::note_contents(&contents);
+        (contents, files)
     }
 }

@@ -1,9 +1,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use keelyard_redact::{Certainty, remember};
+
 use crate::rules;
 use crate::source::read_at_most;
-use crate::{Cluster, Diagnostic, Diagnostics, Name, SecretValue, Severity, Source, quoted};
+use crate::{
+    Cluster, Diagnostic, Diagnostics, Name, SecretValue, Severity, Source, path_name, quoted,
+};
 
 /// Kubernetes's limit on all the values of one Secret.
 const MAX_SECRET_SIZE: usize = 1 << 20;
@@ -64,7 +68,7 @@ pub(super) fn read(
 fn resolve_secret(value: &SecretValue, folder: &Path, room: usize) -> Result<Vec<u8>, Problem> {
     match (resolve(value, folder, room)?, value) {
         (bytes, SecretValue::File(path)) if bytes.is_empty() => {
-            Err(Problem::Unavailable(format!("{} is empty", folder.join(path).display())))
+            Err(Problem::Unavailable(format!("{} is empty", path_name(&folder.join(path)))))
         }
         (bytes, _) => Ok(bytes),
     }
@@ -92,10 +96,11 @@ pub fn resolve(value: &SecretValue, folder: &Path, room: usize) -> Result<Vec<u8
             let path = folder.join(path);
             read_at_most(&path, room)
                 .map_err(|cause| {
-                    Problem::Unavailable(format!("cannot read {}: {cause}", path.display()))
+                    Problem::Unavailable(format!("cannot read {}: {cause}", path_name(&path)))
                 })?
                 .ok_or(Problem::TooLarge)?
         }
     };
+    remember(&String::from_utf8_lossy(&bytes), Certainty::Certain);
     if bytes.len() > room { Err(Problem::TooLarge) } else { Ok(bytes) }
 }

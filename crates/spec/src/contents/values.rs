@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::OtherFile;
 use crate::rules;
 use crate::yaml::{self, Value};
-use crate::{Cluster, Diagnostic, Diagnostics, MAX_FILE_SIZE, Source};
+use crate::{Cluster, Diagnostic, Diagnostics, MAX_FILE_SIZE, Source, path_name};
 
 /// Each file of values, by its path as the cluster file writes it.
 pub(super) fn read(
@@ -20,7 +20,7 @@ pub(super) fn read(
         for entry in addon.chart.path().into_iter().chain(&addon.values_files) {
             let path = source.folder().join(&**entry);
             if let Err(cause) = path.metadata() {
-                let message = format!("cannot read {}: {cause}", path.display());
+                let message = format!("cannot read {}: {cause}", path_name(&path));
                 let help = if addon.values_files.contains(entry) {
                     "paths are relative to the cluster file"
                 } else {

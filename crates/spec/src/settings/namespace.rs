@@ -1,6 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use keelyard_redact::{Certainty, MASK, remember};
 use keelyard_spec_derive::Setting;
 
 use super::TextMap;
@@ -41,7 +42,7 @@ impl SecretText {
 
 impl fmt::Debug for SecretText {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("(secret)")
+        formatter.write_str(MASK)
     }
 }
 
@@ -56,7 +57,10 @@ struct Reference {
 impl Setting for SecretValue {
     fn read(node: &Node, report: &mut Diagnostics) -> Option<Self> {
         let only_key = match &node.value {
-            Value::Scalar { text, .. } => return Some(Self::Literal(SecretText(text.to_string()))),
+            Value::Scalar { text, .. } => {
+                remember(text, Certainty::Certain);
+                return Some(Self::Literal(SecretText(text.to_string())));
+            }
             Value::Map(entries) if entries.len() == 1 => Some(&*entries[0].key.value),
             Value::Map(_) => None,
             Value::Null | Value::List(_) => return mismatch::<Self, _>(node, report),

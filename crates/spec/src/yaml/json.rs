@@ -6,14 +6,27 @@ use super::{Node, Value, boolean};
 
 impl Node {
     pub(crate) fn to_json(&self) -> Json {
+        self.typed_by(plain_scalar)
+    }
+
+    /// A scalar is text unless JSON would spell its number or boolean the same.
+    pub(crate) fn to_json_as_written(&self) -> Json {
+        self.typed_by(|text| match plain_scalar(text) {
+            typed if serde_json::to_string(&typed).is_ok_and(|it| it == text) => typed,
+            _ => text.into(),
+        })
+    }
+
+    fn typed_by(&self, plain: fn(&str) -> Json) -> Json {
         match &self.value {
             Value::Null => Json::Null,
-            Value::Scalar { text, plain: true } => plain_scalar(text),
+            Value::Scalar { text, plain: true } => plain(text),
             Value::Scalar { text, plain: false } => Json::from(&**text),
-            Value::List(items) => items.iter().map(Node::to_json).collect(),
-            Value::Map(entries) => {
-                entries.iter().map(|entry| (entry.key.to_string(), entry.node.to_json())).collect()
-            }
+            Value::List(items) => items.iter().map(|item| item.typed_by(plain)).collect(),
+            Value::Map(entries) => entries
+                .iter()
+                .map(|entry| (entry.key.to_string(), entry.node.typed_by(plain)))
+                .collect(),
         }
     }
 }

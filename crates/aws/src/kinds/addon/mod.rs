@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use aws_sdk_eks::types::{AddonPodIdentityAssociations, AddonStatus, ResolveConflicts};
-use keelyard_addons::{Managed, Timing, compare_values};
+use keelyard_addons::{Managed, Timing};
 use keelyard_engine::waiting::{outwait_lag, poll, side_by_side};
 use keelyard_engine::{
-    Consequence, Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Ownership, Phase,
-    Policy, Result, Versioned,
+    Consequence, Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, OpenText,
+    Ownership, Phase, Policy, Result, Versioned,
 };
+use keelyard_redact::Place;
 use keelyard_spec::addons::Identity;
 use keelyard_target::Health;
 use live::Grants;
@@ -187,7 +188,7 @@ impl Kind for Addons {
     }
 
     fn diff(&self, spec: &AddonSpec, current: Option<&LiveAddon>, inputs: Inputs<'_>) -> Diff {
-        let (mut diff, Managed { name, version, values, values_from_files, .. }) =
+        let (mut diff, Managed { name, version, values, open_values, .. }) =
             (Diff::default(), &spec.wanted);
         if current.is_some_and(|it| self.is_borrowed(it)) {
             return diff;
@@ -196,12 +197,9 @@ impl Kind for Addons {
             let versions = [current.map(|it| it.version.clone()), Some(version.clone())];
             diff.version("version", Versioned::AddOn, versions, Effect::InPlace);
         }
-        compare_values(
-            &mut diff,
-            current.map_or(&json!({}), |it| &it.values),
-            values,
-            values_from_files,
-        );
+        let (none, open) = (json!({}), OpenText::of([open_values]));
+        let sides = [current.map_or(&none, |it| &it.values), values];
+        diff.compare("values", sides, Place::default(), &open, &Effect::InPlace);
         let roles = current.and_then(|it| it.roles.in_words());
         match spec.grants(inputs) {
             Some(grants) => diff.field("role", roles, grants.in_words(), Effect::InPlace),

@@ -88,6 +88,7 @@ fn summary(spec: &PoolSpec, diff: &mut Diff) {
     let fields = [
         ("machine", Some(spec.machines.clone()).filter(|it| !it.is_empty()).into()),
         ("capacity", requests::capacity(spec).as_ref().map(capacity).into()),
+        ("public", spec.settings.eks.subnets.is_none().then_some(*spec.settings.public).into()),
         image,
         ("release", spec.release().into()),
         ("size", size.wanted(None).into()),
@@ -121,7 +122,12 @@ fn identity(spec: &PoolSpec, pool: &LivePool, group: &Group, inputs: Inputs<'_>,
         Some(capacity(&wanted)),
         Effect::Replace,
     );
-    diff.input("subnets", Some(group.subnets.clone()), spec.subnets(inputs), Effect::Replace);
+    let (subnets, is_public) = (spec.subnets(inputs), *spec.settings.public);
+    if subnets.as_ref() != Some(&group.subnets) && spec.is_other_tier(&group.subnets, inputs) {
+        diff.field("public", Some(!is_public), Some(is_public), Effect::Replace);
+    } else {
+        diff.input("subnets", Some(group.subnets.clone()), subnets, Effect::Replace);
+    }
     let role = spec.role.known(inputs).map_or(&*spec.role_name, |arn| role_name(arn));
     diff.field("role", Some(role_name(&group.role)), Some(role), Effect::Replace);
     let ami_type = if spec.image() == Image::OfEks { spec.ami_type.as_str() } else { "CUSTOM" };

@@ -32,6 +32,8 @@ pub(crate) struct PoolSpec {
     /// Known before the role is.
     pub(crate) role_name: String,
     pub(crate) subnets: Vec<Link<Ec2<Subnet>>>,
+    /// The private subnets if it is public, and else the public ones.
+    pub(crate) other_tier: Vec<Link<Ec2<Subnet>>>,
     /// Empty if the user's own template names the machine.
     pub(crate) machines: Vec<String>,
     pub(crate) ami_type: AmiType,
@@ -79,7 +81,7 @@ pub(super) enum Image<'a> {
 
 impl PoolSpec {
     pub(crate) fn needs(&self) -> Vec<ResourceId> {
-        let links = self.subnets.iter().map(Link::need).chain([
+        let links = self.subnets.iter().chain(&self.other_tier).map(Link::need).chain([
             self.cluster.need(),
             self.role.need(),
             self.firewall().map(|it| it.group.id()),
@@ -135,6 +137,12 @@ impl PoolSpec {
             .map(|subnet| subnet.known(inputs))
             .collect::<Option<Vec<_>>>()
             .map(sorted)
+    }
+
+    /// Whether nodes in `subnets` are public where these are to be private, or the other way round.
+    pub(super) fn is_other_tier(&self, subnets: &[String], inputs: Inputs<'_>) -> bool {
+        let is_other = |id| self.other_tier.iter().any(|it| it.known(inputs) == Some(id));
+        !subnets.is_empty() && subnets.iter().all(is_other)
     }
 
     /// For a template of ours. `None` until apply, if one is yet to be made.

@@ -2,7 +2,8 @@
 
 use google_cloud_container_v1::model::node_pool::Status;
 use keelyard_cloud::pools::{rolled, sought};
-use keelyard_engine::{Consequence, Diff, Effect, NodeSet, Spared, Versioned};
+use keelyard_engine::{Consequence, Diff, Effect, NodeSet, OpenText, Spared, Versioned};
+use keelyard_redact::Place;
 use keelyard_rollout::declare_evictions;
 use serde_json::{Value, json};
 
@@ -10,7 +11,17 @@ use super::fields::{self, Change, ZONES};
 use super::{LivePool, PoolSpec, sizing};
 
 /// What a new pool is, at a glance.
-const SUMMARY: [&str; 6] = ["size", "machine", "capacity", "gke.gpu", "taints", "labels"];
+const SUMMARY: [&str; 9] = [
+    "size",
+    "machine",
+    "capacity",
+    "public",
+    "disk.type",
+    "disk.size",
+    "gke.gpu",
+    "taints",
+    "labels",
+];
 
 pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>) -> Diff {
     let mut diff = Diff::default();
@@ -85,6 +96,16 @@ pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>) -> Diff {
 
 /// A map shows key by key.
 fn record(diff: &mut Diff, path: &str, (live, wanted): (Value, Value), effect: &Effect) {
+    if path == fields::METADATA {
+        // It holds start-up scripts and tokens, under any key.
+        return diff.compare(
+            path,
+            [&live, &wanted],
+            Place::default().below("data"),
+            &OpenText::default(),
+            effect,
+        );
+    }
     let entries = |value: &Value| value.as_object().map(|map| map.clone().into_iter().collect());
     match entries(&wanted) {
         Some(wanted) => diff.entries(path, entries(&live).as_ref(), &wanted, effect),

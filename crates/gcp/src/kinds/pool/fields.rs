@@ -61,6 +61,8 @@ const MACHINE: Change = Change::Rolled(|_, it, update| {
 const SURGE: Change =
     Change::InPlace(|pool, _, update| update.set_or_clear_upgrade_settings(pool.upgrade_settings));
 
+pub(super) const METADATA: &str = "gke.metadata";
+
 pub(super) const ZONES: Field = field(
     "zones",
     |pool, _| json!(sorted(&pool.locations)),
@@ -197,7 +199,7 @@ pub(super) const ALL: &[Field] = &[
         Change::Fixed,
     ),
     field("gke.scopes", |_, it| json!(sorted(&it.oauth_scopes)), Change::Fixed),
-    field("gke.metadata", |_, it| json!(ordered(&it.metadata)), Change::Fixed),
+    field(METADATA, |_, it| json!(ordered(&it.metadata)), Change::Fixed),
     field(
         "gke.secureBoot",
         |_, it| json!(it.shielded_instance_config.as_ref().is_some_and(|it| it.enable_secure_boot)),

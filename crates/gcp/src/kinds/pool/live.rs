@@ -1,6 +1,6 @@
 //! A node pool as GKE describes it, with the size that only its instance groups know.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::anyhow;
@@ -21,7 +21,11 @@ use crate::project::Project;
 #[derive(Clone)]
 pub(crate) struct LivePool {
     pub(crate) model: Rc<NodePool>,
+    /// Without its pools. Each pool keeps its own look at the cluster, so with them the memory would grow with
+    /// the square of their number.
     pub(super) cluster: LiveCluster,
+    /// Whether another generation of it runs without an error.
+    has_sound_twin: bool,
     /// In all its zones. `None` while an instance group is missing.
     pub(crate) size: Option<u32>,
     /// In the zone that has the most.
@@ -40,11 +44,18 @@ async fn every(project: &Project) -> Result<Vec<LivePool>> {
     let Some(cluster) = cluster.filter(|it| it.model.status != cluster::Status::Stopping) else {
         return Ok(Vec::new());
     };
+    let mut model = Rc::unwrap_or_clone(cluster.model);
+    let node_pools = std::mem::take(&mut model.node_pools);
+    let cluster = LiveCluster { model: model.into() };
+    let name_of = |pool: &NodePool| marks::of_pool(pool).remove(POOL);
+    let sound: HashSet<_> =
+        node_pools.iter().filter(|it| it.status == Status::Running).filter_map(name_of).collect();
     let groups = scopes.iter().flat_map(|(_, list)| &list.instance_group_managers);
     let sizes: HashMap<_, _> = groups
         .map(|it| (path(&it.self_link), it.target_size.unwrap_or_default().unsigned_abs()))
         .collect();
-    let pools = cluster.model.node_pools.iter().map(|model| LivePool {
+    let pools = node_pools.into_iter().map(|model| LivePool {
+        has_sound_twin: name_of(&model).is_some_and(|name| sound.contains(&name)),
         size: model.instance_group_urls.iter().map(|url| sizes.get(&path(url))).sum(),
         fullest: model
             .instance_group_urls
@@ -52,7 +63,7 @@ async fn every(project: &Project) -> Result<Vec<LivePool>> {
             .filter_map(|url| sizes.get(&path(url)).copied())
             .max()
             .unwrap_or(0),
-        model: Rc::new(completed(model.clone(), &cluster)),
+        model: Rc::new(completed(model, &cluster)),
         cluster: cluster.clone(),
     });
     Ok(pools.collect())
@@ -120,15 +131,9 @@ impl LivePool {
 
     /// `RUNNING_WITH_ERROR` outlasts its cause, so it counts only beside a sound generation.
     pub(super) fn has_failed(&self) -> bool {
-        let name = self.marks().remove(POOL);
-        let is_sound_twin = |it: &NodePool| {
-            it.status == Status::Running
-                && name.is_some()
-                && marks::of_pool(it).remove(POOL) == name
-        };
         match self.model.status {
             Status::Error => true,
-            Status::RunningWithError => self.cluster.model.node_pools.iter().any(is_sound_twin),
+            Status::RunningWithError => self.has_sound_twin,
             _ => false,
         }
     }

@@ -10,7 +10,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
         ("tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap", [Value::Null]) => {
             Value::Null
         }
-        ("sensitive" | "nonsensitive", [value]) => value.clone(),
+        ("nonsensitive", [value]) => value.clone(),
         ("tostring", [value]) => text(value)?.into(),
         ("tonumber", [value]) => convert::to_number(value)?,
         ("tobool", [value]) => flag(value)?.into(),

@@ -8,9 +8,13 @@ mod strings;
 pub(super) use self::strings::title;
 use super::convert::{Outcome, Stop};
 use super::expression::Evaluator;
+use super::sensitive::concealed;
 use crate::value::Value;
 
 pub(super) fn call(name: &str, arguments: &[Value], evaluator: &Evaluator) -> Outcome {
+    if let ("sensitive", [value]) = (name, arguments) {
+        return Ok(concealed(value.clone(), &evaluator.attribute.place, "this value"));
+    }
     for family in [collections::call, strings::call, numbers::call] {
         if let Some(value) = family(name, arguments)? {
             return Ok(value);

@@ -50,7 +50,10 @@ fn a_chart_is_installed_left_alone_upgraded_and_removed() {
     sandbox.edit("values.yaml", "hunter2", "hunter3");
     assert_eq!(
         sandbox.plan(),
-        ["update release web; values.motto: (secret) -> (secret); values.text: one -> two"]
+        [
+            "update release web; values.motto: (secret) -> (secret); values.text: one -> two",
+            "update Deployment.apps shop/web; spec.template.spec.containers[web].env[TEXT].value: one -> two",
+        ]
     );
     assert!(!sandbox.apply().contains("hunter"));
     serves("two");
@@ -59,12 +62,9 @@ fn a_chart_is_installed_left_alone_upgraded_and_removed() {
     sandbox.apply();
     serves("two too");
     sandbox.kubectl("delete -n shop deployment web").ok();
-    assert_eq!(
-        sandbox.plan(),
-        ["update release web; Deployment.apps shop/web: missing -> made again"]
-    );
+    assert_eq!(sandbox.plan(), ["update release web", "create Deployment.apps shop/web"]);
     sandbox.apply();
-    assert_eq!(sandbox.releases(), ["web 4 deployed"]);
+    assert_eq!(sandbox.releases(), ["web 3 deployed"]);
 
     sandbox
         .write("arena.yaml", "{apiVersion: games.test/v1, kind: Arena, metadata: {name: north}}");
@@ -131,7 +131,7 @@ fn a_release_that_a_crash_has_left_pending_is_repaired() {
         killpg(Pid::from_raw(apply.id().cast_signed()), Signal::SIGKILL).unwrap();
         apply.wait().unwrap();
 
-        assert_eq!(sandbox.plan(), ["update release web; release: left pending -> deployed"]);
+        assert_eq!(sandbox.plan()[0], "update release web; release: left pending -> deployed");
         sandbox.keelyard("status").exits(0, "dev is not healthy");
         sandbox.apply();
         assert_eq!(sandbox.fetch("deployment/web", "127.0.0.1").as_deref(), Some(text));
@@ -232,6 +232,7 @@ fn values_arrive_as_they_are_and_helms_errors_show_no_secret() {
     sandbox.write("web/values.schema.json", r#"{"properties": {"text": {"pattern": "^x"}}}"#);
     sandbox.keelyard("apply --yes").exits(1, "'(secret)' does not match pattern");
 
+    // The old release stays, since the new one fails.
     sandbox.shell("rm web/values.schema.json");
     sandbox.edit("keelyard.yaml", "{web:", "{renamed:");
     sandbox.keelyard("apply --yes").exits(1, "skipped release web");

@@ -73,7 +73,7 @@ fn manifests_are_applied_in_order_kept_and_pruned() {
     assert_eq!(
         sandbox.plan(),
         [
-            "update manifest Deployment.apps shop/web; spec.template.spec.containers[0].image: web:2 -> web:1",
+            "update manifest Deployment.apps shop/web; spec.template.spec.containers[web].image: web:2 -> web:1",
             "update manifest ConfigMap settings; data.b: 2 -> null",
         ]
     );

@@ -1,9 +1,11 @@
 //! Day two on the clouds: each fake, with a real API server that stands for the cluster's.
 
 mod clouds;
+mod fixtures;
 mod games;
 mod lock;
 mod replacement;
+mod review;
 mod safety;
 mod saved_plans;
 mod trial;

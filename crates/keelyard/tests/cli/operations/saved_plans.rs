@@ -59,7 +59,7 @@ fn format_1_is_read_with_its_flags() {
     project
         .keelyard("apply --plan keelyard.yaml")
         .exits(1, "keelyard.yaml is not from `plan --out`");
-    project.edit("plan.json", r#""format": 1"#, r#""format": 3"#);
+    project.edit("plan.json", r#""format": 1"#, r#""format": 4"#);
     project.keelyard("apply --plan plan.json").exits(1, "from a newer keelyard");
 }
 

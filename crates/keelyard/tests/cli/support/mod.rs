@@ -200,22 +200,25 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON:\n{}", self.text()))
     }
 
-    /// Each change of a plan as `action kind name`, then its fields as `path: from -> to`.
+    /// Each change of a plan as `action kind name`, then its fields as `path: from -> to`. Each object of a
+    /// release follows it as `action name` and its fields.
     #[track_caller]
     pub(crate) fn changes(self) -> Vec<String> {
         let text = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
         let list = |value: &Value| value.as_array().unwrap().clone().into_iter();
-        let changes = list(&self.json()["changes"]).map(|change| {
+        let line = |change: &Value| {
+            let title = ["action", "kind", "name"].iter().filter_map(|key| change[key].as_str());
             let fields = list(&change["fields"]).map(|field| {
-                format!(
-                    "; {}: {} -> {}",
-                    text(&field["path"]),
-                    text(&field["from"]),
-                    text(&field["to"])
-                )
+                let [path, from, to] = ["path", "from", "to"].map(|key| text(&field[key]));
+                format!("; {path}: {from} -> {to}")
             });
-            let [action, kind, name] = ["action", "kind", "name"].map(|key| text(&change[key]));
-            format!("{action} {kind} {name}{}", fields.collect::<Vec<_>>().concat())
+            title.collect::<Vec<_>>().join(" ") + &fields.collect::<Vec<_>>().concat()
+        };
+        let changes = list(&self.json()["changes"]).flat_map(|change| {
+            [line(&change)]
+                .into_iter()
+                .chain(list(&change["objects"]).map(|it| line(&it)))
+                .collect::<Vec<_>>()
         });
         changes.collect()
     }

@@ -100,7 +100,7 @@ fn a_chart_that_stops_stating_replicas_scales_down_to_one() {
 
 #[test]
 fn an_upgrade_that_cannot_be_seen_is_no_way_around_protection() {
-    const UNSEEN: &str = "error: release shop: cannot see what the upgrade deletes";
+    const UNSEEN: &str = "error: release shop: cannot render its chart";
     let sandbox = with_chart(&[("db", claim("db", "shop"))]);
     sandbox.edit("keelyard.yaml", "local: {}", "local: {deletionProtection: true}");
     sandbox.apply();

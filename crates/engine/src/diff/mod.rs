@@ -1,21 +1,30 @@
 //! How what is there differs from what is wanted.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod lists;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
+use keelyard_redact::{MASK, Scrutiny, printable, redact};
+pub use lists::{merge_key, pair_items};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
+pub use tree::{OpenText, is_same};
 
-use crate::{Consequence, Consequences, Versioned};
+use crate::{Action, Consequence, Consequences, Versioned};
 
+/// Each value passes the redactor on its way in, so no plan holds a secret.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diff {
     pub(crate) fields: Vec<FieldChange>,
+    pub(crate) objects: Vec<ObjectChange>,
     pub(crate) consequences: Consequences,
     /// Those that hold only if the resource is not replaced.
     pub(crate) consequences_in_place: Consequences,
     pub(crate) required: Vec<String>,
     pub(crate) obstacle: Option<String>,
+    pub(crate) conflicts: Vec<String>,
     pub(crate) notes: Vec<String>,
     pub(crate) withdraws: bool,
 }
@@ -27,6 +36,14 @@ pub struct FieldChange {
     pub to: Shown,
     #[serde(rename = "forcesReplacement", serialize_with = "forces_replacement")]
     pub effect: Effect,
+}
+
+/// What becomes of one of the objects that a resource is made of, as a release is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ObjectChange {
+    pub action: Action,
+    pub name: String,
+    pub fields: Vec<FieldChange>,
 }
 
 /// What it takes to change a field, mildest first.
@@ -95,7 +112,34 @@ impl Diff {
 
     /// Records a change that the caller has found itself.
     pub fn changed(&mut self, path: impl Into<String>, from: Shown, to: Shown, effect: Effect) {
+        let [from, to] = [from, to].map(|shown| match shown {
+            Shown::Plain(value) => Shown::Plain(redacted(value)),
+            other => other,
+        });
         self.fields.push(FieldChange { path: path.into(), from, to, effect });
+    }
+
+    /// Records the change of one of the resource's objects, with all that `changes` has recorded.
+    pub fn object(&mut self, action: Action, name: String, mut changes: Self) {
+        let fields = std::mem::take(&mut changes.fields);
+        if action != Action::Update || !fields.is_empty() {
+            self.objects.push(ObjectChange { action, name, fields });
+        }
+        self.extend(changes);
+    }
+
+    /// Takes out each field that `other` has too.
+    pub fn leave_out(&mut self, other: &Self) {
+        let paths: HashSet<_> = other.fields.iter().map(|it| &it.path).collect();
+        self.fields.retain(|it| !paths.contains(&it.path));
+    }
+
+    pub fn into_consequences(self) -> Consequences {
+        self.consequences
+    }
+
+    pub fn into_fields(self) -> Vec<FieldChange> {
+        self.fields
     }
 
     /// Records that a right or an opening is taken away, which no adoption may do.
@@ -137,6 +181,11 @@ impl Diff {
         self.obstacle = Some(reason);
     }
 
+    /// States why the change can be in no plan.
+    pub fn refuse(&mut self, reason: String) {
+        self.conflicts.push(reason);
+    }
+
     /// Tells the user why something that the file asks for is no change.
     pub fn note(&mut self, note: String) {
         self.notes.push(note);
@@ -146,28 +195,43 @@ impl Diff {
     pub fn extend(&mut self, other: Self) {
         let Self {
             fields,
+            objects,
             consequences,
             consequences_in_place,
             required,
             obstacle,
+            conflicts,
             notes,
             withdraws,
         } = other;
         self.fields.extend(fields);
+        self.objects.extend(objects);
         self.consequences.extend(consequences);
         self.consequences_in_place.extend(consequences_in_place);
         self.required.extend(required);
         self.obstacle = self.obstacle.take().or(obstacle);
+        self.conflicts.extend(conflicts);
         self.notes.extend(notes);
         self.withdraws |= withdraws;
     }
 
     pub fn is_empty(&self) -> bool {
-        self.fields.is_empty()
+        self.fields.is_empty() && self.objects.is_empty()
     }
 
     pub fn is_in_place(&self) -> bool {
         self.fields.iter().all(|field| field.effect == Effect::InPlace)
+    }
+}
+
+fn redacted(value: Value) -> Value {
+    match value {
+        Value::String(text) => redact(&text, Scrutiny::Setting).into(),
+        Value::Array(items) => items.into_iter().map(redacted).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, it)| (key, redacted(it))).collect()
+        }
+        other => other,
     }
 }
 
@@ -177,7 +241,8 @@ fn forces_replacement<S: Serializer>(effect: &Effect, serializer: S) -> Result<S
 
 impl fmt::Display for FieldChange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "`{}` is {} and would be {}", self.path, self.from, self.to)
+        let Self { path, from, to, .. } = self;
+        write!(formatter, "`{}` is {from} and would be {to}", printable(path))
     }
 }
 
@@ -196,10 +261,10 @@ impl fmt::Display for Shown {
             Self::Plain(Value::String(text))
                 if !text.is_empty() && !text.contains(char::is_control) =>
             {
-                formatter.write_str(text)
+                formatter.write_str(&printable(text))
             }
-            Self::Plain(value) => value.fmt(formatter),
-            Self::Secret => formatter.write_str("(secret)"),
+            Self::Plain(value) => formatter.write_str(&printable(&value.to_string())),
+            Self::Secret => formatter.write_str(MASK),
             Self::Unknown => formatter.write_str("(known after apply)"),
         }
     }

@@ -1,0 +1,15 @@
+//! JSON merge patches, as RFC 7386 has them.
+
+use serde_json::{Map, Value};
+
+/// The patch that makes `to` of `from`.
+pub(crate) fn merge_patch(from: &Value, to: &Value) -> Value {
+    let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
+    let removed =
+        from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+    let changed =
+        to.iter().filter(|(key, value)| from.get(*key) != Some(value)).map(|(key, value)| {
+            (key.clone(), merge_patch(from.get(key).unwrap_or(&Value::Null), value))
+        });
+    Value::Object(removed.chain(changed).collect::<Map<_, _>>())
+}

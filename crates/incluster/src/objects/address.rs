@@ -1,0 +1,142 @@
+//! Where an object is, and the requests about it.
+
+use keelyard_engine::ObjectRef;
+use keelyard_tools::json_as_yaml;
+use kube::api::{Api, ApiResource, DynamicObject, GetParams, Patch, PatchParams, PostParams};
+use kube::core::Request;
+use kube::discovery::{ApiCapabilities, Scope};
+use kube::{Client, Resource, ResourceExt};
+use serde_json::Value;
+
+use super::category::{self, Category, is_definition};
+use crate::fields::HELM;
+
+/// Where an object is, or would be.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Address {
+    pub(crate) resource: ApiResource,
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: String,
+}
+
+impl Address {
+    pub(crate) fn of_object(resource: &ApiResource, object: &impl ResourceExt) -> Self {
+        Self { resource: resource.clone(), namespace: object.namespace(), name: object.name_any() }
+    }
+
+    /// `namespace` counts only if the kind has any.
+    pub(crate) fn served(
+        (resource, about): (ApiResource, ApiCapabilities),
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Self {
+        let namespace =
+            (about.scope == Scope::Namespaced).then(|| namespace.unwrap_or("default").to_owned());
+        Self { resource, namespace, name: name.to_owned() }
+    }
+
+    pub(crate) fn api(&self, client: &Client) -> Api<DynamicObject> {
+        match &self.namespace {
+            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &self.resource),
+            None => Api::all_with(client.clone(), &self.resource),
+        }
+    }
+
+    fn collection(&self) -> Request {
+        Request::new(DynamicObject::url_path(&self.resource, self.namespace.as_deref()))
+    }
+
+    pub(crate) async fn get(&self, client: &Client) -> kube::Result<Option<Value>> {
+        let request = self.collection().get(&self.name, &GetParams::default());
+        match client.request(request.map_err(kube::Error::BuildRequest)?).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Takes each field that `object` states from whoever set it last.
+    pub(crate) async fn apply(
+        &self,
+        client: &Client,
+        manager: &str,
+        object: &Value,
+        dry_run: bool,
+    ) -> kube::Result<Value> {
+        let params =
+            PatchParams { dry_run, ..PatchParams::apply(manager).force().validation_strict() };
+        let request = self.collection().patch(&self.name, &params, &Patch::Apply(()));
+        let request = request.map_err(kube::Error::BuildRequest)?;
+        // The API server reads the body as YAML, in which some characters of plain JSON end a line.
+        client.request(request.map(|_| json_as_yaml(object).into_bytes())).await
+    }
+
+    pub(crate) async fn patch_as_helm(
+        &self,
+        client: &Client,
+        merge_patch: &Value,
+        dry_run: bool,
+    ) -> kube::Result<Value> {
+        let params =
+            PatchParams { dry_run, field_manager: Some(HELM.to_owned()), ..PatchParams::default() };
+        let request = self.collection().patch(&self.name, &params, &Patch::Merge(merge_patch));
+        client.request(request.map_err(kube::Error::BuildRequest)?).await
+    }
+
+    pub(crate) async fn create_as_helm(
+        &self,
+        client: &Client,
+        object: &Value,
+    ) -> kube::Result<Value> {
+        let params = PostParams { field_manager: Some(HELM.to_owned()), dry_run: false };
+        let request = self.collection().create(&params, object.to_string().into_bytes());
+        client.request(request.map_err(kube::Error::BuildRequest)?).await
+    }
+
+    pub(crate) fn category(&self) -> Category {
+        Category::of(&self.resource.group, &self.resource.kind, &self.name)
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let ApiResource { group, kind, .. } = &self.resource;
+        category::title(group, kind, self.namespace.as_deref(), &self.name)
+    }
+
+    /// With its kind, also where plans leave that to the category.
+    pub(crate) fn full_title(&self) -> String {
+        match self.category() {
+            Category::Manifest => self.title(),
+            _ => format!("{} {}", self.resource.kind, self.title()),
+        }
+    }
+
+    pub(crate) fn is_definition(&self) -> bool {
+        is_definition(&self.resource.group, &self.resource.kind)
+    }
+
+    pub(super) fn id(&self) -> String {
+        match self.category() {
+            Category::Namespace => namespace_id(&self.name),
+            _ if self.is_definition() => definition_id(&self.name),
+            _ => format!("object {}", self.title()),
+        }
+    }
+
+    pub(crate) fn to_ref(&self) -> ObjectRef {
+        let ApiResource { group, version, kind, .. } = self.resource.clone();
+        ObjectRef {
+            group,
+            version,
+            kind,
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+}
+
+pub(crate) fn namespace_id(name: &str) -> String {
+    format!("namespace {name}")
+}
+
+pub(crate) fn definition_id(name: &str) -> String {
+    format!("definition {name}")
+}

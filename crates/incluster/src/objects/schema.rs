@@ -1,0 +1,65 @@
+//! The changes to a CRD's schemas, by the paths of the fields that they describe.
+
+use keelyard_engine::{Diff, Effect, OpenText, Shown};
+use keelyard_redact::Place;
+use serde_json::{Map, Value};
+
+/// Takes the schemas out of two versions of a CRD, and returns how they differ.
+pub(super) fn take_out(before: &mut Value, after: &mut Value) -> Diff {
+    let (old, new) = (schemas(before), schemas(after));
+    let mut diff = Diff::default();
+    // A version that comes or goes shows by its other members.
+    for (version, (old, new)) in new.iter().filter_map(|(it, new)| Some((it, (old.get(it)?, new))))
+    {
+        let path = format!("spec.versions[{version}].schema");
+        let mut is_reworded = false;
+        let [from, to] =
+            [(old, new), (new, old)].map(|(it, other)| outline(it, other, &mut is_reworded));
+        diff.compare(&path, [&from, &to], Place::SCHEMA, &OpenText::default(), &Effect::InPlace);
+        if is_reworded {
+            let (from, to) = (Shown::text("(as before)"), Shown::text("(reworded)"));
+            diff.changed(format!("{path} (descriptions)"), from, to, Effect::InPlace);
+        }
+    }
+    diff
+}
+
+/// By the names of their versions.
+fn schemas(crd: &mut Value) -> Map<String, Value> {
+    let versions =
+        crd.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten();
+    let schemas = versions.filter_map(|version| {
+        let schema =
+            version.as_object_mut()?.shift_remove("schema")?.get_mut("openAPIV3Schema")?.take();
+        Some((version["name"].as_str()?.to_owned(), schema))
+    });
+    schemas.collect()
+}
+
+/// `schema` with its properties as its members. One that `other` lacks is no more than its type.
+fn outline(schema: &Value, other: &Value, is_reworded: &mut bool) -> Value {
+    if other.is_null() {
+        return schema["type"].as_str().unwrap_or("any type").into();
+    }
+    *is_reworded |= schema["description"] != other["description"];
+    let mut members = Map::new();
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match (keyword.as_str(), value) {
+            ("description", _) => {}
+            ("properties", Value::Object(properties)) => {
+                for (name, property) in properties {
+                    members.insert(
+                        name.clone(),
+                        outline(property, &other[keyword][name], is_reworded),
+                    );
+                }
+            }
+            ("items" | "additionalProperties", Value::Object(_)) => {
+                members.insert("*".to_owned(), outline(value, &other[keyword], is_reworded));
+            }
+            // A property may have the name of a keyword.
+            _ => drop(members.insert(format!("({keyword})"), value.clone())),
+        }
+    }
+    members.into()
+}

@@ -1,0 +1,252 @@
+//! A release's objects beside the live ones: what an upgrade, or putting back an edit, does to each.
+
+use std::collections::HashMap;
+
+use keelyard_engine::waiting::side_by_side;
+use keelyard_engine::{Diff, Result};
+use kube::Client;
+use serde_json::{Value, json};
+
+use super::ReleaseName;
+use super::fate::{Change, Entry, Fate, Standing};
+use super::parts::{Part, Parts};
+use super::record::Record;
+use crate::errors::{failure, rejection};
+use crate::fields::{Merged, Omissions, Writer, merge_patch};
+use crate::holders::Holder;
+use crate::inventory::{Inventory, locate};
+use crate::objects::{Address, RESOURCE_POLICY, Scaled, Update, with_replicas_of};
+use crate::{reader, tls};
+
+/// Helm puts this on every object of a release.
+const LABELS: &str = "app.kubernetes.io/managed-by=Helm";
+
+pub(super) struct Comparison<'a> {
+    pub(super) inventory: &'a Inventory,
+    pub(super) client: &'a Client,
+    pub(super) holder: Holder,
+    pub(super) live: reader::Objects,
+    scaled: &'a Scaled,
+    /// By the address that its part has. A kind that the cluster does not serve has none.
+    located: HashMap<&'a Address, Address>,
+    /// What Helm compares with, by where each object is.
+    previous: HashMap<Address, (&'a Part, &'a Record)>,
+}
+
+/// Other renderings of the same chart and values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Witnesses<'a> {
+    /// What differs in it is generated anew each time.
+    pub(super) twin: Option<&'a Parts>,
+    /// What it lacks is from the cluster.
+    pub(super) alone: Option<&'a Parts>,
+}
+
+impl<'a> Comparison<'a> {
+    /// Reads the objects of `revisions` and of `next`. Of two revisions, the later in the list counts.
+    pub(super) async fn new(
+        inventory: &'a Inventory,
+        client: &'a Client,
+        release: ReleaseName,
+        revisions: &[&'a Record],
+        next: &'a Parts,
+    ) -> Result<Self> {
+        let (discovery, scaled) =
+            futures::try_join!(inventory.discovery(client), inventory.scaled(client))?;
+        let earlier = || {
+            revisions
+                .iter()
+                .flat_map(|record| record.parts.objects.iter().map(move |it| (it, *record)))
+        };
+        let parts = earlier()
+            .map(|(part, _)| part)
+            .chain([&next.objects, &next.hooks, &next.crds].into_iter().flatten());
+        let located: HashMap<_, _> = parts
+            .filter_map(|it| Some((&it.address, locate(&discovery, &it.address.to_ref())?)))
+            .collect();
+        let previous =
+            earlier().filter_map(|it| Some((identity(located.get(&it.0.address)?), it))).collect();
+        let live = reader::Objects::read(client, located.values(), Some(LABELS)).await?;
+        Ok(Self {
+            inventory,
+            client,
+            holder: Holder::Release(release),
+            live,
+            scaled,
+            located,
+            previous,
+        })
+    }
+
+    pub(super) fn address<'b>(&'b self, part: &'b Part) -> &'b Address {
+        self.located.get(&part.address).unwrap_or(&part.address)
+    }
+
+    /// From now on, it is as if no earlier revision had had the object at `address`.
+    pub(super) fn forget(&mut self, address: &Address) {
+        self.previous.remove(&identity(address));
+    }
+
+    pub(super) fn is_served(&self, part: &Part) -> bool {
+        self.located.contains_key(&part.address)
+    }
+
+    /// `None` too if it cannot be read.
+    pub(super) fn live(&self, part: &Part) -> Option<&Value> {
+        self.live.get(self.address(part)).ok().flatten()
+    }
+
+    fn previous(&self, part: &Part) -> Option<(&'a Part, &'a Record)> {
+        self.previous.get(&identity(self.address(part))).copied()
+    }
+
+    /// Whether an earlier revision has it.
+    pub(super) fn had(&self, part: &Part) -> bool {
+        self.previous(part).is_some()
+    }
+
+    pub(super) async fn standing(&self, part: &Part, live: &Value) -> Result<Standing> {
+        // Helm refuses a certificate of keelyard's, which must not be taken over while it is to be deleted.
+        let is_certificate = !live["metadata"]["labels"][tls::KIND_LABEL].is_null();
+        Ok(match Holder::of(live, &self.inventory.owner) {
+            Some(holder) if holder == self.holder => Standing::Own,
+            _ if is_certificate => Standing::Own,
+            None if self.had(part) => Standing::Taken(None),
+            Some(holder) => match holder.release() {
+                Some(release) if !self.inventory.has_release(self.client, release).await? => {
+                    Standing::Foreign(Some(holder))
+                }
+                _ => Standing::Taken(Some(holder)),
+            },
+            None => Standing::Foreign(None),
+        })
+    }
+
+    /// What `wanted`, which is a rendering of `part`, makes of `live`.
+    pub(super) fn merge(
+        &self,
+        part: &Part,
+        wanted: &Value,
+        live: &Value,
+        omissions: Omissions,
+    ) -> Merged {
+        let is_another =
+            Holder::of(live, &self.inventory.owner).is_some_and(|it| it != self.holder);
+        let previous = self.previous(part).filter(|_| !is_another).map(|(it, _)| &it.object);
+        let states_replicas =
+            previous.into_iter().chain([wanted]).any(|it| !it["spec"]["replicas"].is_null());
+        let is_scaled = states_replicas && self.scaled.has(self.address(part));
+        let wanted = if is_scaled { &with_replicas_of(live, wanted) } else { wanted };
+        Writer::Helm(omissions).merge(live, previous, wanted)
+    }
+
+    /// The fate of each object of `parts`.
+    pub(super) async fn entries(
+        &self,
+        parts: &Parts,
+        witnesses: Witnesses<'_>,
+    ) -> Result<Vec<Entry>> {
+        let by_address = |parts: Option<&'_ Parts>| {
+            parts.map(|it| {
+                it.objects
+                    .iter()
+                    .map(|it| (it.address.clone(), it.object.clone()))
+                    .collect::<HashMap<_, _>>()
+            })
+        };
+        let (twins, alone) = (by_address(witnesses.twin), by_address(witnesses.alone));
+        let entries = parts.objects.iter().map(async |part| {
+            let twin = twins.as_ref().map(|it| it.get(&part.address));
+            let (standing, fate) = match self.live.get(self.address(part)) {
+                Err(reason) => (Standing::Own, Fate::Unreadable(reason.to_owned())),
+                Ok(None) => {
+                    (Standing::Own, Fate::Created { has_generated_name: twin == Some(None) })
+                }
+                Ok(Some(live)) => {
+                    let alone = alone.as_ref().and_then(|it| it.get(&part.address));
+                    let change = self.change(part, live, twin.flatten(), alone).await?;
+                    (self.standing(part, live).await?, Fate::Changed(change))
+                }
+            };
+            Ok(Entry { address: self.address(part).clone(), standing, fate })
+        });
+        side_by_side(entries).await
+    }
+
+    async fn change(
+        &self,
+        part: &Part,
+        live: &Value,
+        twin: Option<&Value>,
+        alone: Option<&Value>,
+    ) -> Result<Change> {
+        let Merged { object: merged, left, .. } =
+            self.merge(part, &part.object, live, Omissions::Doubted);
+        let mut change = Change { left, ..Change::default() };
+        if merged == *live {
+            return Ok(change);
+        }
+        // Only the API server knows its defaults, and what it does not store.
+        let address = self.address(part);
+        let after =
+            match address.patch_as_helm(self.client, &merge_patch(live, &merged), true).await {
+                Ok(after) => after,
+                Err(error) if !matches!(&error, kube::Error::Api(status) if status.code != 429) => {
+                    return Err(failure(error));
+                }
+                Err(error) => {
+                    change.rejection = rejection(&error, address.category());
+                    self.merge(part, &part.object, live, Omissions::Trusted).object
+                }
+            };
+        let was_open = |(part, record): &(&Part, &Record)| {
+            record.provenance.as_ref().is_some_and(|it| it.is_open(part))
+        };
+        let previous = self.previous(part).filter(was_open).map(|(it, _)| &it.object);
+        change.update = Some(Update::new(live, &after, json!([alone, previous])).into());
+        change.generated =
+            twin.filter(|it| **it != part.object).map_or_else(Diff::default, |twin| {
+                let other = self.merge(part, twin, live, Omissions::Doubted).object;
+                Update::new(&other, &merged, Value::Null).fields()
+            });
+        Ok(change)
+    }
+
+    /// The live objects of earlier revisions that `next` lacks.
+    pub(super) fn dropped(&self, next: &Parts) -> Vec<Entry> {
+        let mut rest = self.previous.clone();
+        for part in &next.objects {
+            rest.remove(&identity(self.address(part)));
+        }
+        let entries = rest.into_values().filter_map(|(part, _)| {
+            let address = self.address(part);
+            // One that cannot be read may well be there.
+            let live = self.live.get(address).unwrap_or(Some(&part.object))?;
+            let is_another =
+                Holder::of(live, &self.inventory.owner).is_some_and(|it| it != self.holder);
+            let is_kept = live["metadata"]["annotations"][RESOURCE_POLICY] == "keep";
+            let fate =
+                Fate::Dropped { is_kept: is_kept || is_another, provides: part.provided_id() };
+            Some(Entry { address: address.clone(), standing: Standing::Own, fate })
+        });
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_by_cached_key(|it| it.address.title());
+        entries
+    }
+
+    /// The hooks of `next` that run at an install, or at an upgrade.
+    pub(super) fn hooks(&self, next: &Parts, twin: Option<&Parts>, event: &str) -> Vec<Entry> {
+        let entries = next.hooks.iter().filter_map(|part| {
+            let fate = Fate::of_hook(part, twin, event, self.live(part).is_some())?;
+            Some(Entry { address: self.address(part).clone(), standing: Standing::Own, fate })
+        });
+        entries.collect()
+    }
+}
+
+/// A chart may move an object to another version of its kind.
+fn identity(address: &Address) -> Address {
+    let mut address = address.clone();
+    (address.resource.version, address.resource.api_version) = Default::default();
+    address
+}

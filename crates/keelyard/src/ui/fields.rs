@@ -1,0 +1,58 @@
+//! The lines of a plan that say how a field changes.
+
+use keelyard_engine::{Action, Effect, FieldChange, Shown};
+use keelyard_redact::printable;
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use super::style::{BAD, FAINT, GOOD};
+
+/// The lines around each change in a text of many.
+const CONTEXT: usize = 2;
+
+/// Each line starts with `indent`.
+pub(super) fn lines(action: Action, field: &FieldChange, indent: &str) -> Vec<String> {
+    let FieldChange { path, from, to, effect } = field;
+    let path = format!("{indent}{FAINT}{}:{FAINT:#}", printable(path));
+    // A CI runner obeys a line that starts with two colons, whatever spaces are before them.
+    let path = path.replacen(&format!("{FAINT}::"), &format!("{FAINT}\\::"), 1);
+    let remark = match effect {
+        Effect::Replace if action != Action::Create => {
+            format!("  {BAD}forces the replacement{BAD:#}")
+        }
+        _ => String::new(),
+    };
+    match text(from).zip(text(to)).filter(|(from, to)| from.contains('\n') || to.contains('\n')) {
+        Some((from, to)) if from == to => vec![format!("{path} a secret in it changes{remark}")],
+        Some((from, to)) => {
+            [path + &remark].into_iter().chain(changed_lines(from, to, indent)).collect()
+        }
+        None if action == Action::Create => vec![format!("{path} {to}")],
+        None => vec![format!("{path} {from} → {to}{remark}")],
+    }
+}
+
+fn text(shown: &Shown) -> Option<&str> {
+    match shown {
+        Shown::Plain(Value::Null) => Some(""),
+        Shown::Plain(value) => value.as_str(),
+        Shown::Secret | Shown::Unknown => None,
+    }
+}
+
+fn changed_lines(from: &str, to: &str, indent: &str) -> Vec<String> {
+    let (diff, mut lines) = (TextDiff::from_lines(from, to), Vec::new());
+    for group in diff.grouped_ops(CONTEXT) {
+        lines.extend((!lines.is_empty()).then(|| format!("{indent}  {FAINT}…{FAINT:#}")));
+        for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            let (style, sign) = match change.tag() {
+                ChangeTag::Equal => (FAINT, '|'),
+                ChangeTag::Delete => (BAD, '-'),
+                ChangeTag::Insert => (GOOD, '+'),
+            };
+            let line = printable(change.value().trim_end_matches('\n'));
+            lines.push(format!("{indent}  {style}{sign} {line}{style:#}"));
+        }
+    }
+    lines
+}

@@ -1,0 +1,58 @@
+//! What a reviewer sees of a plan, and what no one does.
+
+mod charts;
+mod drift;
+mod moves;
+mod requests;
+mod secrets;
+mod text;
+
+use super::APPLY;
+use super::fixtures::{LOSE, claim, config_map, crd};
+use crate::support::HEAD;
+use crate::support::sandbox::Sandbox;
+
+/// It is paused, and so counts as ready with no node. `container` has more members of its one container.
+fn deployment(name: &str, replicas: &str, container: &str) -> String {
+    format!(
+        "apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {name}
+spec:
+  paused: true
+  replicas: {replicas}
+  selector: {{matchLabels: {{app: web}}}}
+  template:
+    metadata: {{labels: {{app: web}}}}
+    spec:
+      volumes: [{{name: keys, secret: {{secretName: keys, defaultMode: 0440}}}}]
+      hostNetwork: false
+      containers:
+      - name: web
+        {container}
+"
+    )
+}
+
+impl Sandbox {
+    /// A running control plane, whose file has nothing in it yet.
+    fn running() -> Self {
+        let sandbox = Self::new(HEAD);
+        sandbox.apply();
+        sandbox
+    }
+
+    fn set(&self, rest: &str) {
+        self.write("keelyard.yaml", format!("{HEAD}{rest}"));
+    }
+
+    /// Changes `object` as the field manager `manager`.
+    #[track_caller]
+    fn patch_as(&self, manager: &str, object: &str, operations: &str) {
+        self.kubectl(&format!(
+            "patch {object} --field-manager={manager} --type=json -p '{operations}'"
+        ))
+        .ok();
+    }
+}

@@ -1,0 +1,123 @@
+//! An object that moves between the parts of a file is the same object afterwards.
+
+use super::{APPLY, claim, config_map, crd};
+use crate::support::sandbox::Sandbox;
+
+#[test]
+fn objects_move_between_the_file_and_charts() {
+    let sandbox = Sandbox::running();
+    let widget = |seats| {
+        format!(
+            "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: own, namespace: shop}}, seats: {seats}}}\n"
+        )
+    };
+    let objects = |seats| {
+        [claim("db", "shop"), crd("example.com", "Widget").to_string() + "\n", widget(seats)]
+            .join("---\n")
+    };
+    let own = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n---\n\
+        {apiVersion: v1, kind: Secret, metadata: {name: keys, namespace: shop}, stringData: {a: b}}\n---\n";
+    let in_file = "namespaces: {shop: {secrets: {keys: {a: b}}}}\nmanifests: objects.yaml";
+    sandbox.write("objects.yaml", objects(1));
+    sandbox.set(in_file);
+    sandbox.apply();
+    let all = [
+        "namespace shop",
+        "-n shop secret keys",
+        "-n shop pvc db",
+        "crd widgets.example.com",
+        "-n shop widget own",
+    ];
+    let identities = || all.map(|it| sandbox.identity(it));
+    let before = identities();
+    let moves_with = |seats: u32| {
+        let plan = sandbox.plan();
+        assert!(
+            plan.iter().all(|it| !it.starts_with("delete") || it.starts_with("delete release")),
+            "{plan:?}"
+        );
+        sandbox.apply();
+        assert_eq!(identities(), before);
+        assert_eq!(sandbox.get("-n shop widget own", "{.seats}"), seats.to_string());
+    };
+
+    sandbox.write_chart("one", &[("all", &(own.to_owned() + &objects(2)))]);
+    sandbox.write_chart("two", &[("other", &config_map("other", "default"))]);
+    let charts = "charts: {one: {chart: one}, two: {chart: two}}";
+    sandbox.set(&format!("{in_file}\n{charts}"));
+    sandbox
+        .keelyard(&format!("{APPLY} --adopt"))
+        .exits(1, "PersistentVolumeClaim shop/db is in the file too");
+    sandbox.set(charts);
+    sandbox.keelyard("plan").exits(0, "owner: the file → the release default/one");
+    moves_with(2);
+
+    sandbox.shell("mv one/templates/all.yaml two/templates/all.yaml");
+    sandbox.edit("two/templates/all.yaml", "seats: 2", "seats: 3");
+    moves_with(3);
+
+    sandbox.set("charts: {renamed: {chart: two}}");
+    moves_with(3);
+    assert_eq!(sandbox.releases(), ["renamed 1 deployed"]);
+
+    sandbox.set(&format!("{in_file}\ncharts: {{renamed: {{chart: two}}}}"));
+    sandbox.keelyard("plan --adopt").exits(1, "the release default/renamed has it too");
+    sandbox.remove("two/templates/all.yaml");
+    moves_with(1);
+    sandbox.set(in_file);
+    assert_eq!(sandbox.plan(), ["delete release renamed", "delete ConfigMap default/other"]);
+    sandbox.apply();
+    assert_eq!(identities(), before);
+}
+
+#[test]
+fn an_object_outlasts_the_release_that_it_leaves_for_the_file() {
+    let sandbox = Sandbox::running();
+    sandbox.write_chart("shop", &[("db", &claim("db", "shop"))]);
+    sandbox.create(&config_map("theirs", "default"));
+    sandbox.write("shop/templates/theirs.yaml", config_map("theirs", "default"));
+    sandbox.set("charts: {shop: {chart: shop, namespace: shop}}");
+    sandbox
+        .keelyard("plan")
+        .exits(1, "ConfigMap default/theirs exists, but keelyard did not make it");
+    sandbox.sparing("configmap theirs", || sandbox.keelyard(&format!("{APPLY} --adopt")).ok());
+
+    sandbox.write("db.yaml", claim("db", "shop"));
+    sandbox.set("manifests: db.yaml");
+    sandbox.sparing("-n shop pvc db", || sandbox.apply());
+    assert_eq!(sandbox.releases(), [""; 0]);
+    sandbox.set("");
+    sandbox.refuses_to_lose("-n shop pvc db", "the volume of PVC shop/db");
+}
+
+#[test]
+fn a_release_comes_to_its_new_namespace_before_it_leaves_the_old() {
+    let sandbox = Sandbox::running();
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort, ports: [{port: 80}]}}";
+    sandbox.write_chart(
+        "shop",
+        &[("service", service), ("crd", &crd("example.com", "Widget").to_string())],
+    );
+    let place = |namespace| {
+        sandbox.set(&format!("charts: {{shop: {{chart: shop, namespace: {namespace}}}}}"))
+    };
+    place("first");
+    sandbox.apply();
+    sandbox.create("{apiVersion: example.com/v1, kind: Widget, metadata: {name: theirs}}");
+
+    place("second");
+    let said = sandbox.sparing("widget theirs", || sandbox.apply());
+    assert!(
+        said.find("created release shop").unwrap() < said.find("deleting release shop").unwrap(),
+        "{said}"
+    );
+    sandbox.assert_gone("namespace/first");
+
+    sandbox.edit("shop/templates/service.yaml", "port: 80", "port: 80, nodePort: 30001");
+    sandbox.apply();
+    place("third");
+    let said = sandbox.sparing("widget theirs", || sandbox.apply());
+    assert!(said.contains("the old one goes first, since both need the node port 30001"), "{said}");
+    assert_eq!(sandbox.get("-n third service web", "{..nodePort}"), "30001");
+    assert_eq!(sandbox.releases(), ["shop 1 deployed"]);
+}

@@ -1,0 +1,240 @@
+//! The secrets that have been read, and the search for them.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use crate::spellings::{self, decodings};
+use crate::{Certainty, MASK, Scrutiny, patterns};
+
+/// A shorter secret is hidden only where it is the whole text.
+const PREFIX: usize = 4;
+/// How many layers of base64 are looked through.
+const LAYERS: u8 = 2;
+
+#[derive(Default)]
+pub(crate) struct Known {
+    whole: HashMap<String, Certainty>,
+    /// By their first bytes in lower case, so that a search takes one look-up for each byte of the text.
+    needles: HashMap<[u8; PREFIX], Vec<Needle>>,
+    disclosed: HashSet<String>,
+}
+
+struct Needle {
+    text: Box<str>,
+    certainty: Certainty,
+    is_distinctive: bool,
+}
+
+impl Known {
+    pub(crate) fn add(&mut self, secret: &str, certainty: Certainty) {
+        let secret = secret.trim();
+        if secret.is_empty() || self.whole.get(secret).is_some_and(|it| *it >= certainty) {
+            return;
+        }
+        self.whole.insert(secret.to_owned(), certainty);
+        let texts = spellings::of(secret).into_iter();
+        for text in texts.filter(|it| it == secret || is_distinctive(it)) {
+            if let Some(&prefix) = text.as_bytes().first_chunk() {
+                let is_distinctive = is_distinctive(&text);
+                let needle = Needle { text: text.into(), certainty, is_distinctive };
+                self.needles.entry(lower_case(prefix)).or_default().push(needle);
+            }
+        }
+        self.add_logins(secret);
+    }
+
+    pub(crate) fn add_logins(&mut self, text: &str) {
+        // Most texts have no login, and then no pattern needs to be compiled.
+        if !text.contains(['@', '?']) {
+            return;
+        }
+        for login in patterns::logins(text).map(|range| &text[range]) {
+            let password = login.split_once(':').map(|(_, password)| password);
+            for part in password.into_iter().chain([login]).filter(|it| is_distinctive(it)) {
+                self.add(part, Certainty::Certain);
+            }
+        }
+    }
+
+    pub(crate) fn disclose(&mut self, name: &str) {
+        self.disclosed.insert(name.to_owned());
+    }
+
+    pub(crate) fn redact(&self, text: &str, scrutiny: Scrutiny) -> String {
+        let (mut redacted, mut done) = (String::new(), 0);
+        for range in self.find(text, scrutiny) {
+            redacted.extend([&text[done..range.start], MASK]);
+            done = range.end;
+        }
+        redacted + &text[done..]
+    }
+
+    pub(crate) fn find(&self, text: &str, scrutiny: Scrutiny) -> Vec<Range<usize>> {
+        let mut ranges = self.find_through(text, scrutiny, LAYERS);
+        ranges.extend(patterns::find(text, scrutiny));
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|next, last| {
+            let overlaps = next.start <= last.end;
+            last.end = if overlaps { last.end.max(next.end) } else { last.end };
+            overlaps
+        });
+        ranges
+    }
+
+    fn find_through(&self, text: &str, scrutiny: Scrutiny, layers: u8) -> Vec<Range<usize>> {
+        if self.whole.is_empty() {
+            return Vec::new();
+        }
+        let is_secret = self.whole.contains_key(text.trim()) && !self.disclosed.contains(text);
+        if is_secret && scrutiny >= Scrutiny::Name {
+            return std::iter::once(0..text.len()).collect();
+        }
+        let mut ranges = self.find_needles(text, scrutiny);
+        if let Some(layers) = layers.checked_sub(1) {
+            ranges.extend(spellings::base64_runs(text).filter(|run| {
+                decodings(&text[run.clone()])
+                    .any(|decoded| !self.find_through(&decoded, scrutiny, layers).is_empty())
+            }));
+        }
+        ranges
+    }
+
+    fn find_needles(&self, text: &str, scrutiny: Scrutiny) -> Vec<Range<usize>> {
+        let mut ranges = Vec::new();
+        for (start, prefix) in text.as_bytes().array_windows().enumerate() {
+            for needle in self.needles.get(&lower_case(*prefix)).into_iter().flatten() {
+                let range = start..start + needle.text.len();
+                let is_there =
+                    text.get(range.clone()).is_some_and(|it| it.eq_ignore_ascii_case(&needle.text));
+                let counts = || match (scrutiny, needle.is_distinctive) {
+                    (Scrutiny::Setting, true) => needle.certainty == Certainty::Certain,
+                    (_, true) => true,
+                    (Scrutiny::Setting | Scrutiny::Message, false) => false,
+                    (_, false) => is_whole_word(text, &range),
+                };
+                if is_there && counts() && !self.disclosed.contains(&*needle.text) {
+                    ranges.push(range);
+                }
+            }
+        }
+        ranges
+    }
+}
+
+fn lower_case(prefix: [u8; PREFIX]) -> [u8; PREFIX] {
+    prefix.map(|byte| byte.to_ascii_lowercase())
+}
+
+/// Whether it would not turn up in other text by chance, as a word or a small number would.
+fn is_distinctive(text: &str) -> bool {
+    let is_word = text.len() < 12 && text.bytes().all(|it| it.is_ascii_alphabetic());
+    text.len() >= 6 && !is_word && text.contains(char::is_alphanumeric)
+}
+
+fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
+    !text[..range.start].ends_with(char::is_alphanumeric)
+        && !text[range.end..].starts_with(char::is_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    use super::*;
+
+    fn knowing(secret: &str, certainty: Certainty) -> Known {
+        let mut known = Known::default();
+        known.add(secret, certainty);
+        known
+    }
+
+    #[test]
+    fn a_secret_is_found_however_it_is_spelt() {
+        let known = knowing("h<u'n\"ter 2\n", Certainty::Certain);
+        for spelling in [
+            "h<u'n\"ter 2",
+            "H<U'N\"TER 2",
+            r#"h<u'n\"ter 2"#,
+            r#"h\u003cu'n\"ter 2"#,
+            r#"h<u'n\\\"ter 2"#,
+            "h<u''n\"ter 2",
+            "h%3Cu%27n%22ter+2",
+            "h%3Cu%27n%22ter%202",
+            "h&lt;u&#39;n&#34;ter 2",
+            "683c75276e227465722032",
+        ] {
+            let redacted = known.redact(&format!("a={spelling};"), Scrutiny::Message);
+            assert_eq!(redacted, "a=(secret);", "{spelling}");
+        }
+    }
+
+    #[test]
+    fn a_secret_is_found_in_base64_at_any_offset_and_twice_over() {
+        let known = knowing("hunter2", Certainty::Possible);
+        for before in ["", "u", "u:", "us:"] {
+            let once = BASE64_STANDARD.encode(format!("{before}hunter2!"));
+            for encoded in [BASE64_STANDARD.encode(&once), format!("x-{once}"), once] {
+                assert_eq!(known.redact(&format!("'{encoded}'"), Scrutiny::Message), "'(secret)'");
+            }
+        }
+        let encoded = knowing("aHVudGVyMg==", Certainty::Possible);
+        assert_eq!(encoded.redact("it is hunter2", Scrutiny::Message), "it is (secret)");
+    }
+
+    #[test]
+    fn the_parts_of_a_secret_are_secrets() {
+        let known = knowing("[db]\nurl = mysql://u:hunter2@db\nsalt = 8f3a", Certainty::Certain);
+        assert_eq!(known.redact("hunter2, salt = 8f3a", Scrutiny::Message), "(secret), (secret)");
+    }
+
+    #[test]
+    fn a_word_or_a_name_is_hidden_only_where_that_gives_nothing_away() {
+        let mut known = knowing("release", Certainty::Certain);
+        known.add("1.2.3-alpine", Certainty::Possible);
+        known.add("shop-prod", Certainty::Certain);
+        known.add("42", Certainty::Certain);
+        known.disclose("shop-prod");
+        for (text, scrutiny, expected) in [
+            ("release shop-prod", Scrutiny::Message, "release shop-prod"),
+            ("release, released", Scrutiny::Foreign, "(secret), released"),
+            ("web:1.2.3-alpine", Scrutiny::Setting, "web:1.2.3-alpine"),
+            ("web:1.2.3-alpine", Scrutiny::FreeText, "web:(secret)"),
+            ("42", Scrutiny::FreeText, "(secret)"),
+            ("42 nodes", Scrutiny::Foreign, "42 nodes"),
+        ] {
+            assert_eq!(known.redact(text, scrutiny), expected);
+        }
+    }
+
+    #[test]
+    fn a_secret_that_nobody_has_declared_is_found_by_its_look() {
+        for (text, expected) in [
+            ("postgres://u:p@ss@db:5432/shop", "postgres://(secret)@db:5432/shop"),
+            ("postgres://u:a/b#c@db/shop", "postgres://(secret)@db/shop"),
+            ("u:p@tcp(db)/shop", "(secret)@tcp(db)/shop"),
+            (
+                "https://a.test/b?x=1&access_token=c&y=2",
+                "https://a.test/b?x=1&access_token=(secret)&y=2",
+            ),
+            ("run --db-password a --verbose", "run --db-password (secret) --verbose"),
+            ("user: a\nsecretKey: b c\nport: 1", "user: a\nsecretKey: (secret)\nport: 1"),
+            ("password: |\n  a\n  b\nport: 1", "password: (secret)\nport: 1"),
+            (r#"{"api_key": "a\"b", "n": 1}"#, r#"{"api_key": (secret), "n": 1}"#),
+            ("requirepass a\nport 1", "requirepass (secret)\nport 1"),
+            ("-H 'X: Bearer abc.def'", "-H 'X: Bearer (secret)'"),
+            ("a -----BEGIN EC PRIVATE KEY-----\nb\n-----END EC PRIVATE KEY----- c", "a (secret) c"),
+            ("sum 0123456789abcdef0123456789abcdef", "sum (secret)"),
+        ] {
+            assert_eq!(Known::default().redact(text, Scrutiny::FreeText), expected);
+        }
+        let digest = "0123456789abcdef".repeat(4);
+        for text in [
+            &format!("--image=quay.test:5000/web:1@sha256:{digest}"),
+            "--leader-election-namespace=kube-system --enable-token-review=true",
+            "https://a.test:8443/users/@me",
+            "mailto:ops@example.com",
+        ] {
+            assert_eq!(Known::default().redact(text, Scrutiny::FreeText), text);
+        }
+    }
+}

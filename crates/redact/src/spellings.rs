@@ -1,0 +1,78 @@
+//! The forms that a secret takes on its way through templates, URLs and error messages.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::Value;
+
+/// What Go escapes in the query of a URL.
+const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+/// A longer secret is a file, which is found by its lines.
+const LONGEST_ESCAPED: usize = 256;
+/// Four bytes in base64, less the padding.
+const SHORTEST_RUN: usize = 6;
+
+/// `secret` itself, each of its lines, and what quoting or decoding makes of it.
+pub(crate) fn of(secret: &str) -> BTreeSet<String> {
+    let mut all: BTreeSet<_> = secret.lines().map(|line| line.trim().to_owned()).collect();
+    all.insert(secret.to_owned());
+    if secret.len() <= LONGEST_ESCAPED {
+        let (json, query) = (in_json(secret), utf8_percent_encode(secret, QUERY).to_string());
+        all.extend([
+            in_json(&json),
+            json.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026"),
+            json,
+            query.replace("%20", "+"),
+            query,
+            percent_decode_str(secret).decode_utf8_lossy().into_owned(),
+            secret.replace('\'', "''"),
+            secret.replace('\'', r"'\''"),
+            secret.replace('\'', r"\'"),
+            in_html(secret),
+            hex::encode(secret),
+        ]);
+    }
+    let decoded = BASE64_STANDARD_NO_PAD.decode(secret.trim_end_matches('=')).ok();
+    let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
+    all.extend(decoded.iter().flat_map(|it| it.lines()).map(|line| line.trim().to_owned()));
+    all
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn in_html(text: &str) -> String {
+    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")]
+        .into_iter()
+        .fold(text.to_owned(), |text, (plain, entity)| text.replace(plain, entity))
+}
+
+/// The stretches of `text` that could be base64, each with its padding.
+pub(crate) fn base64_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
+    let runs = text.as_bytes().chunk_by(move |one, next| is_digit(one) == is_digit(next));
+    let mut end = 0;
+    runs.filter_map(move |run| {
+        let start = end;
+        end += run.len();
+        let padding = text.as_bytes()[end..].iter().take(2).take_while(|it| **it == b'=').count();
+        (run.len() >= SHORTEST_RUN && is_digit(&run[0])).then_some(start..end + padding)
+    })
+}
+
+/// What `run` stands for, from each of the four places at which a group of base64 can start.
+pub(crate) fn decodings(run: &str) -> impl Iterator<Item = String> {
+    let digits = run.trim_end_matches('=').replace('-', "+").replace('_', "/");
+    (0..4).filter_map(move |skipped| {
+        let digits = digits.get(skipped..)?;
+        // Zeros complete the last group, since the run may have been cut short.
+        let zeros = "A".repeat(digits.len().next_multiple_of(4) - digits.len());
+        let bytes = BASE64_STANDARD_NO_PAD.decode(format!("{digits}{zeros}")).ok()?;
+        Some(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
+    })
+}

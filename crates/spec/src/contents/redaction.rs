@@ -1,0 +1,70 @@
+//! Tells the redactor which of a file's texts are secrets, and which are names.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use keelyard_redact::{Certainty, Place, disclose, remember, remember_among, remember_within};
+use serde_json::Value;
+
+use super::Contents;
+use crate::{Chart, Cluster, Release, Target};
+
+/// Those that the cluster file holds itself. Each [`SecretValue`](crate::SecretValue) tells of its own.
+pub(crate) fn note_settings(cluster: &Cluster) {
+    let names =
+        (cluster.namespaces.keys().chain(cluster.pools.keys()).chain(cluster.charts.keys()))
+            .chain(cluster.charts.values().map(|it| &it.namespace));
+    for name in names.chain([&cluster.name]) {
+        disclose(name.as_str());
+    }
+    match &cluster.target {
+        Target::Eks(eks) => disclose(eks.region.as_str()),
+        Target::Gke(gke) => {
+            [gke.project.as_str(), gke.location.as_str()].into_iter().for_each(disclose)
+        }
+        Target::Ignition(_) | Target::Local(_) => {}
+    }
+    for pool in cluster.pools.values() {
+        remember_among(&pool.gke.metadata.to_plain(), Place::default().below("data"), true);
+    }
+    let addons = cluster.addons.managed().chain(cluster.addons.charts()).map(|(_, it)| it.clone());
+    for addon in addons.chain(cluster.charts.values().map(Release::common)) {
+        note_chart(&addon.chart);
+    }
+}
+
+fn note_chart(chart: &Chart) {
+    remember_among(&chart.values.to_plain(), Place::default(), false);
+    for address in chart.repo.iter().chain(&chart.chart) {
+        remember_within(address);
+    }
+}
+
+pub(super) fn note_contents(Contents { manifests, values, .. }: &Contents) {
+    for manifest in manifests {
+        note_object(&manifest.object);
+    }
+    for values in values.values() {
+        remember_among(values, Place::default(), true);
+    }
+}
+
+/// For a Kubernetes object, whether a file, a chart or the cluster has it.
+pub fn note_object(object: &Value) {
+    for name in ["name", "namespace"].iter().filter_map(|key| object["metadata"][key].as_str()) {
+        disclose(name);
+    }
+    let entries = |key: &str| object[key].as_object().into_iter().flat_map(|it| it.values());
+    match object["kind"].as_str() {
+        Some("Secret") => {
+            let decoded = entries("data")
+                .filter_map(Value::as_str)
+                .map(|text| BASE64_STANDARD.decode(text).unwrap_or_else(|_| text.into()));
+            for bytes in decoded {
+                remember(&String::from_utf8_lossy(&bytes), Certainty::Certain);
+            }
+            remember_among(&object["stringData"], Place::SECRETS, true);
+        }
+        // Its schema has fields called `password`, and no passwords.
+        Some("CustomResourceDefinition") => {}
+        _ => remember_among(object, Place::default(), false),
+    }
+}

@@ -1,0 +1,103 @@
+//! Runs the real Helm.
+
+mod fetch;
+mod installation;
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use fs_err as fs;
+pub use installation::{Installation, Revision};
+use keelyard_redact::{Scrutiny, redact};
+use serde_json::Value;
+use tokio::process::Command;
+
+use crate::private_file::PrivateFile;
+use crate::{Amendments, ChartSource, Progress, Tool, Toolbox, Wanted};
+
+/// A chart with its values. It has no `Debug`, because they may be secret.
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub source: ChartSource,
+    pub amendments: Amendments,
+    pub values: Value,
+}
+
+/// The cluster that Helm acts on.
+pub struct Destination {
+    pub kubeconfig: Value,
+    /// For each of a chart's hooks.
+    pub timeout: Duration,
+}
+
+#[derive(Clone)]
+pub struct Helm {
+    program: PathBuf,
+    charts: PathBuf,
+}
+
+impl Toolbox {
+    pub async fn helm(&self, progress: &dyn Progress) -> Result<Helm> {
+        let program = self.get(Tool::Helm, &Wanted::Pinned, progress).await?.program("helm");
+        Ok(Helm { program, charts: self.cache.charts_folder() })
+    }
+}
+
+impl Helm {
+    pub async fn uninstall(&self, name: &str, namespace: &str, from: &Destination) -> Result<()> {
+        from.run(self.command("uninstall").args([name, "--namespace", namespace])).await.map(drop)
+    }
+
+    fn command(&self, verb: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg(verb).stdin(Stdio::null()).kill_on_drop(true);
+        // The user's own settings must not aim it at another cluster, or another store.
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"HELM_KUBE") {
+                command.env_remove(name);
+            }
+        }
+        command.env("HELM_DRIVER", "secret").env_remove("HELM_DEBUG");
+        command
+    }
+}
+
+impl Destination {
+    async fn run(&self, helm: &mut Command) -> Result<String> {
+        let kubeconfig = PrivateFile::new(&self.kubeconfig.to_string())?;
+        helm.arg("--kubeconfig").arg(kubeconfig.path());
+        run(helm.arg(format!("--timeout={}s", self.timeout.as_secs()))).await
+    }
+}
+
+/// The API server quotes the whole of an object that it cannot decode, with any secrets in it.
+fn without_objects(mut error: &str) -> String {
+    let mut rest = String::new();
+    while let Some((before, (_, after))) = error
+        .split_once(r#": "{"#)
+        .and_then(|(before, it)| Some((before, it.split_once(r#"}": "#)?)))
+    {
+        rest.extend([before, ": "]);
+        error = after;
+    }
+    rest + error
+}
+
+fn only_entry(folder: &Path) -> Result<PathBuf> {
+    Ok(fs::read_dir(folder)?.next().context("the chart is empty")??.path())
+}
+
+/// Returns what it has printed.
+async fn run(helm: &mut Command) -> Result<String> {
+    let output = helm.output().await?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    // Its log, which comes first, repeats the error and may quote values.
+    let error = said.split_once("Error: ").map_or(&*said, |(_, error)| error);
+    // keelyard has no such flag.
+    let error = error.split("Use --debug flag").next().unwrap_or_default().trim();
+    ensure!(output.status.success(), "{}", redact(&without_objects(error), Scrutiny::Foreign));
+    Ok(String::from_utf8(output.stdout)?)
+}
