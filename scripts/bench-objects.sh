@@ -69,7 +69,7 @@ row() {
 
 echo "$head}" >keelyard.yaml
 "$keelyard" apply --yes >/dev/null 2>&1
-"$keelyard" kubeconfig >kubeconfig
+"$keelyard" kubeconfig >"$KUBECONFIG"
 status=$("$keelyard" status --output json)
 PATH=$(dirname "$(jq -r .outputs.kubectl <<<"$status")"):$PATH
 if ((round_trip > 0)); then
@@ -91,4 +91,5 @@ else
     for _ in 1 2 3; do row 'keelyard plan' "$keelyard" plan --exit-code; done | sort -t '|' -k 5,5n | sed -n 2p
     write_manifests second
     row 'keelyard plan, all renamed' "$keelyard" plan
+    if ((round_trip == 0)); then row 'keelyard apply, all renamed' "$keelyard" apply --yes; fi
 fi

@@ -29,6 +29,11 @@ pub fn unless_gone<T>(outcome: kube::Result<T>) -> Result<(), Failure> {
     }
 }
 
+/// Whether the API server has answered a request, so that to repeat it now would not help.
+pub(crate) fn is_verdict(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if !matches!(status.code, 401 | 429))
+}
+
 /// What is wrong with the object itself, if that is why the API server refused it.
 pub(crate) fn rejection(error: &kube::Error, category: Category) -> Option<String> {
     let kube::Error::Api(status) = error else { return None };

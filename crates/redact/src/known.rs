@@ -207,6 +207,32 @@ mod tests {
     }
 
     #[test]
+    fn no_order_of_telling_fragments_cuts_a_character() {
+        const FRAGMENTS: [&str; 12] = [
+            "--token ",
+            "password:",
+            " |",
+            "-",
+            "\n  ",
+            "é",
+            "\"",
+            "?key=",
+            "://u:",
+            "@",
+            "hünter2",
+            "aMO8bnRlcjI",
+        ];
+        let known = knowing("hünter2", Certainty::Certain);
+        for code in 0..FRAGMENTS.len().pow(4) {
+            let parts =
+                (0..4).map(|place| FRAGMENTS[code / FRAGMENTS.len().pow(place) % FRAGMENTS.len()]);
+            let redacted =
+                known.redact(&(parts.collect::<String>() + "é\n  éé"), Scrutiny::FreeText);
+            assert!(!redacted.contains("hünter2"), "{redacted}");
+        }
+    }
+
+    #[test]
     fn a_secret_that_nobody_has_declared_is_found_by_its_look() {
         for (text, expected) in [
             ("postgres://u:p@ss@db:5432/shop", "postgres://(secret)@db:5432/shop"),

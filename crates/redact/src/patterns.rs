@@ -90,7 +90,8 @@ fn assigned(text: &str, scrutiny: Scrutiny) -> impl Iterator<Item = Range<usize>
         if (is_in_query || key.as_str().starts_with('-')) && !value.starts_with(['"', '\'']) {
             value = value.split(|it| it == ' ' || is_in_query && it == '&').next()?;
         }
-        if value.trim_end_matches(['|', '>', '-', '+', '\r']).is_empty() {
+        let ends_line = text[start + value.len()..].starts_with('\n');
+        if ends_line && value.trim_end_matches(['|', '>', '-', '+', '\r']).is_empty() {
             let depth = before.len() - before.rfind('\n').map_or(0, |newline| newline + 1);
             return Some(start..end_of_block(text, start + value.len(), depth))
                 .filter(|block| block.len() > value.len());

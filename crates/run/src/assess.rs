@@ -160,7 +160,7 @@ impl Assessment<'_> {
                 match consequence {
                     Consequence::RemovesNodes(set) => leaving.extend(occupancy.leaving(set).await?),
                     Consequence::DeletesObject(_) if !is_upgrade => {
-                        unsettled.push(other.key.clone())
+                        unsettled.push(other.key.clone());
                     }
                     Consequence::UpgradesRelease if self.stage == Stage::Plan => {
                         unsettled.push(other.key.clone());

@@ -138,7 +138,7 @@ impl Walk<'_> {
                 sides.iter().flatten().any(|(it, _)| it.as_object().is_some_and(|it| it.len() > 1));
             match is.map(|it| label(new, it)).or(was.map(|it| label(old, it))) {
                 Some(Ok(name)) => {
-                    self.map(&format!("{path}[{name}]"), sides, key.filter(|_| has_more))
+                    self.map(&format!("{path}[{name}]"), sides, key.filter(|_| has_more));
                 }
                 Some(Err(index)) => self.value(&format!("{path}[{index}]"), sides[0], sides[1]),
                 None => {}

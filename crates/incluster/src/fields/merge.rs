@@ -23,6 +23,11 @@ const QUANTITY_MAPS: [&str; 9] = [
     "emptyDir",
 ];
 
+/// The fields of built-in kinds that charts often set to `false` or `0`, and that are then not stored.
+const NEVER_STORED_AS_ZERO: &str = "hostNetwork hostPID hostIPC readOnly stdin tty paused hostPort nodePort \
+    initialDelaySeconds minReadySeconds publishNotReadyAddresses globalDefault deprecated \
+    preserveUnknownFields insecureSkipTLSVerify";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Writer {
     /// It owns each field that the file states, and takes it back from anyone.
@@ -128,7 +133,12 @@ impl Merge {
             _ if !is_zero && !is_blank(wanted) => false,
             Writer::Keelyard => previous.is_some() && managers.include(FIELD_MANAGER),
             Writer::Helm(omissions) => {
-                previous == Some(wanted) && (!is_zero || omissions == Omissions::Trusted)
+                let is_known = self
+                    .path
+                    .last()
+                    .is_some_and(|key| NEVER_STORED_AS_ZERO.split(' ').any(|it| it == key));
+                previous == Some(wanted)
+                    && (!is_zero || is_known || omissions == Omissions::Trusted)
             }
         }
     }

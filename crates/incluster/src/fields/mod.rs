@@ -7,6 +7,8 @@ mod merge;
 mod patch;
 mod quantity;
 mod stated;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use managers::{HELM, is_set_by_hand, managers_of_spec};
 pub(crate) use merge::{Merged, Omissions, Writer};

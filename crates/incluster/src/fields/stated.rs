@@ -86,7 +86,7 @@ fn project(live: &Value, managers: &Managers<'_>, outline: Option<&Value>) -> Op
         }
         (Value::Array(items), _) if !managers.is_atomic() => {
             let outlines = outline.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-            let pairs = pair_items(outlines, items, |outline, item| fits(outline, item));
+            let pairs = pair_items(outlines, items, fits);
             let own = items.iter().zip(pairs).filter_map(|(item, outline)| {
                 let managers = Some(managers.item(item)).filter(|it| it.include(FIELD_MANAGER))?;
                 project(item, &managers, outline.map(|index| &outlines[index]))

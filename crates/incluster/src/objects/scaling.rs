@@ -28,11 +28,22 @@ impl Scaled {
     pub(crate) fn by_file(wanted: &[Wanted]) -> Self {
         let mut scaled = Self::default();
         for Wanted { r#type, namespace, object, .. } in wanted {
-            if is_autoscaler(&r#type.group, &r#type.kind) {
-                scaled.add(namespace.as_deref(), &object["spec"]);
-            }
+            scaled.note(&r#type.group, &r#type.kind, namespace.as_deref(), object);
         }
         scaled
+    }
+
+    /// Adds what `object` scales, if it is an autoscaler.
+    pub(crate) fn note(
+        &mut self,
+        group: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        object: &Value,
+    ) {
+        if AUTOSCALERS.iter().any(|it| (it[0], it[2]) == (group, kind)) {
+            self.add(namespace, &object["spec"]);
+        }
     }
 
     /// With those of every autoscaler that is not among the file's manifests, and so will stay.
@@ -64,10 +75,6 @@ impl Scaled {
         let target = fleet.or(target["kind"].as_str().zip(target["name"].as_str()));
         self.0.extend(target.map(|(kind, name)| key(namespace, kind, name)));
     }
-}
-
-fn is_autoscaler(group: &str, kind: &str) -> bool {
-    AUTOSCALERS.iter().any(|it| (it[0], it[2]) == (group, kind))
 }
 
 fn key(namespace: Option<&str>, kind: &str, name: &str) -> [String; 3] {

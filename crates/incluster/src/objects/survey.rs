@@ -22,7 +22,7 @@ use super::live::Live;
 use super::retention::StillWanted;
 use super::scaling::Scaled;
 use super::wanted::Wanted;
-use crate::errors::{failure, rejection};
+use crate::errors::{failure, is_verdict, rejection};
 use crate::fields::stated_by_keelyard;
 use crate::holders::Holder;
 use crate::inventory::Inventory;
@@ -44,7 +44,7 @@ pub(crate) struct Survey<'a> {
 /// An object that carries our label.
 enum Labelled {
     /// It is as it is wanted, or it is not wanted.
-    Settled(Live),
+    Settled(Box<Live>),
     MayDiffer(Value),
 }
 
@@ -77,7 +77,7 @@ impl Survey<'_> {
                 let Some(address) = address else { return Ok(Look::of_unknown_kind(wanted)) };
                 let object = match &found {
                     Some(Labelled::Settled(live)) => {
-                        return Ok(Look { live: Some(live.clone()), rejection: None });
+                        return Ok(Look { live: Some(Live::clone(live)), rejection: None });
                     }
                     Some(Labelled::MayDiffer(object)) => Some(object),
                     None => others
@@ -128,9 +128,7 @@ impl Survey<'_> {
             wanted.request(merged.as_ref().map_or(&wanted.object, |it| &it.request).clone());
         let applied = patiently(async || {
             match address.apply(self.client, FIELD_MANAGER, &request, true).await {
-                Err(error) if !matches!(&error, kube::Error::Api(status) if status.code != 429) => {
-                    Err(failure(error))
-                }
+                Err(error) if !is_verdict(&error) => Err(failure(error)),
                 outcome => Ok(outcome),
             }
         });
@@ -194,8 +192,11 @@ impl Survey<'_> {
                 live.ownership == Ownership::Ours
                     && wanted.merged_into(&object, scaled.has(&address)).object == object
             });
-            let found =
-                if is_settled { Labelled::Settled(live) } else { Labelled::MayDiffer(object) };
+            let found = if is_settled {
+                Labelled::Settled(live.into())
+            } else {
+                Labelled::MayDiffer(object)
+            };
             (address.category() == self.category).then_some((address, found))
         };
         let lists =
@@ -228,7 +229,7 @@ impl Survey<'_> {
 
 impl Labelled {
     fn settled(self) -> Option<Live> {
-        if let Self::Settled(live) = self { Some(live) } else { None }
+        if let Self::Settled(live) = self { Some(*live) } else { None }
     }
 }
 

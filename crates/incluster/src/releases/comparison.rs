@@ -11,11 +11,11 @@ use super::ReleaseName;
 use super::fate::{Change, Entry, Fate, Standing};
 use super::parts::{Part, Parts};
 use super::record::Record;
-use crate::errors::{failure, rejection};
+use crate::errors::{failure, is_verdict, rejection};
 use crate::fields::{Merged, Omissions, Writer, merge_patch};
 use crate::holders::Holder;
 use crate::inventory::{Inventory, locate};
-use crate::objects::{Address, RESOURCE_POLICY, Scaled, Update, with_replicas_of};
+use crate::objects::{Address, RESOURCE_POLICY, Scaled, Update, is_custom_group, with_replicas_of};
 use crate::{reader, tls};
 
 /// Helm puts this on every object of a release.
@@ -26,7 +26,7 @@ pub(super) struct Comparison<'a> {
     pub(super) client: &'a Client,
     pub(super) holder: Holder,
     pub(super) live: reader::Objects,
-    scaled: &'a Scaled,
+    scaled: Scaled,
     /// By the address that its part has. A kind that the cluster does not serve has none.
     located: HashMap<&'a Address, Address>,
     /// What Helm compares with, by where each object is.
@@ -53,6 +53,11 @@ impl<'a> Comparison<'a> {
     ) -> Result<Self> {
         let (discovery, scaled) =
             futures::try_join!(inventory.discovery(client), inventory.scaled(client))?;
+        // A chart that brings an HPA often stops stating replicas, and Helm would then reset them.
+        let mut scaled = scaled.clone();
+        for Part { address: Address { resource, namespace, .. }, object } in &next.objects {
+            scaled.note(&resource.group, &resource.kind, namespace.as_deref(), object);
+        }
         let earlier = || {
             revisions
                 .iter()
@@ -186,30 +191,44 @@ impl<'a> Comparison<'a> {
         if merged == *live {
             return Ok(change);
         }
-        // Only the API server knows its defaults, and what it does not store.
-        let address = self.address(part);
-        let after =
-            match address.patch_as_helm(self.client, &merge_patch(live, &merged), true).await {
-                Ok(after) => after,
-                Err(error) if !matches!(&error, kube::Error::Api(status) if status.code != 429) => {
-                    return Err(failure(error));
-                }
-                Err(error) => {
-                    change.rejection = rejection(&error, address.category());
-                    self.merge(part, &part.object, live, Omissions::Trusted).object
-                }
-            };
+        let is_restated =
+            self.previous(part).is_none_or(|(previous, _)| previous.object != part.object);
+        // The API server would try it against a CRD that this apply may change, and drop its new fields.
+        let after = if is_restated && is_custom_group(&part.address.resource.group) {
+            merged.clone()
+        } else {
+            self.try_out(part, live, &merged, &mut change).await?
+        };
         let was_open = |(part, record): &(&Part, &Record)| {
             record.provenance.as_ref().is_some_and(|it| it.is_open(part))
         };
         let previous = self.previous(part).filter(was_open).map(|(it, _)| &it.object);
         change.update = Some(Update::new(live, &after, json!([alone, previous])).into());
-        change.generated =
+        *change.generated =
             twin.filter(|it| **it != part.object).map_or_else(Diff::default, |twin| {
                 let other = self.merge(part, twin, live, Omissions::Doubted).object;
                 Update::new(&other, &merged, Value::Null).fields()
             });
         Ok(change)
+    }
+
+    /// What the API server makes of `merged`. Only it knows its defaults, and what it does not store.
+    async fn try_out(
+        &self,
+        part: &Part,
+        live: &Value,
+        merged: &Value,
+        change: &mut Change,
+    ) -> Result<Value> {
+        let address = self.address(part);
+        match address.patch_as_helm(self.client, &merge_patch(live, merged), true).await {
+            Ok(after) => Ok(after),
+            Err(error) if is_verdict(&error) => {
+                change.rejection = rejection(&error, address.category());
+                Ok(self.merge(part, &part.object, live, Omissions::Trusted).object)
+            }
+            Err(error) => Err(failure(error)),
+        }
     }
 
     /// The live objects of earlier revisions that `next` lacks.

@@ -20,7 +20,7 @@ pub(super) async fn find(comparison: &Comparison<'_>, record: &Record) -> Result
     let entries = entries.into_iter().zip(&record.parts.objects).filter(|(entry, part)| {
         // A Job that has run may be cleared away, and an object of an unknown kind cannot be made.
         let may_be_missing = part.address.resource.kind == "Job" || !comparison.is_served(part);
-        !entry.is_settled() && !(may_be_missing && matches!(entry.fate, Fate::Created { .. }))
+        !(entry.is_settled() || may_be_missing && matches!(entry.fate, Fate::Created { .. }))
     });
     Ok(entries.map(|(entry, _)| entry).collect())
 }

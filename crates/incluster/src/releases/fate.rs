@@ -47,7 +47,7 @@ pub(super) enum Fate {
 pub(super) struct Change {
     pub(super) update: Option<Rc<Update>>,
     /// The fields that differ from one rendering to the next.
-    pub(super) generated: Diff,
+    pub(super) generated: Box<Diff>,
     /// The chart's fields that a controller has set otherwise, each with its name.
     pub(super) left: Vec<(String, String)>,
     /// Why the API server would refuse it.
@@ -122,7 +122,7 @@ impl Entry {
         }
         match &self.fate {
             Fate::Created { has_generated_name } => {
-                diff.object(Action::Create, titled(*has_generated_name), own)
+                diff.object(Action::Create, titled(*has_generated_name), own);
             }
             Fate::Changed(Change { update, generated, left, rejection }) => {
                 own.extend(update.as_ref().map(|it| it.diff(address)).unwrap_or_default());
@@ -142,7 +142,7 @@ impl Entry {
                 diff.object(Action::Delete, title, own);
             }
             Fate::Dropped { .. } => {
-                diff.note(format!("release {name}: {title} leaves it, and is not deleted"))
+                diff.note(format!("release {name}: {title} leaves it, and is not deleted"));
             }
             Fate::Hook { events, replaces, has_generated_name } => {
                 own.field("hook", None::<&str>, Some(&**events), Effect::InPlace);
@@ -152,7 +152,7 @@ impl Entry {
                 diff.object(Action::Create, titled(*has_generated_name), own);
             }
             Fate::Unreadable(why) => {
-                diff.note(format!("release {name}: cannot see {title}: {why}"))
+                diff.note(format!("release {name}: cannot see {title}: {why}"));
             }
         }
         if let Some(namespace) =

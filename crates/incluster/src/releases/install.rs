@@ -200,7 +200,9 @@ impl Install<'_, '_> {
     async fn make_room(&self, next: &Parts) -> Result<()> {
         let exclusive = next.exclusive_in(&self.name.namespace);
         for Live { record, .. } in self.job.predecessors::<Releases>() {
-            if !record.parts.exclusive_in(&record.namespace).is_disjoint(&exclusive) {
+            let is_elsewhere = record.namespace != self.name.namespace;
+            if is_elsewhere && !record.parts.exclusive_in(&record.namespace).is_disjoint(&exclusive)
+            {
                 self.job.confirm(Moment::Step).await?;
                 self.releases.uninstall(record, self.job).await?;
             }

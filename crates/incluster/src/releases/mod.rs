@@ -28,7 +28,7 @@ use futures::future::{Either, select};
 use keelyard_addons::{Bundle, Release};
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{
-    Charge, Consequence, Consequences, Diff, Effect, Inputs, Job, Kind, Listing, Policy,
+    Charge, Consequence, Consequences, Diff, Effect, Inputs, Job, Kind, Listing, Moment, Policy,
     Replacement, Result, Upcoming,
 };
 use keelyard_spec::Cluster;
@@ -233,6 +233,13 @@ impl Kind for Releases {
     }
 
     async fn create(&self, wanted: &Release, job: &Job<'_>) -> Result<Live> {
+        // Helm installs none where one is half uninstalled.
+        for Live { record, .. } in job.predecessors::<Self>() {
+            if record.namespace == wanted.namespace {
+                job.confirm(Moment::Step).await?;
+                self.uninstall(record, job).await?;
+            }
+        }
         self.install(wanted, None, job).await
     }
 
@@ -267,6 +274,10 @@ impl Kind for Releases {
     }
 
     async fn delete(&self, current: &Live, job: &Job<'_>) -> Result<()> {
+        // Then it has gone already, and the record in its place is the new one's.
+        if job.heir::<Self>().is_some_and(|it| it.record.namespace == current.record.namespace) {
+            return Ok(());
+        }
         self.uninstall(&current.record, job).await
     }
 }

@@ -22,8 +22,8 @@ pub(crate) struct Trouble {
 }
 
 impl Trouble {
-    pub(super) fn new(summary: String) -> Self {
-        Self { summary: redact(&summary, Scrutiny::Foreign), log: String::new() }
+    pub(super) fn new(summary: &str) -> Self {
+        Self { summary: redact(summary, Scrutiny::Foreign), log: String::new() }
     }
 }
 
@@ -94,7 +94,7 @@ async fn trouble(client: &Client, pod: &Pod) -> Option<Trouble> {
     if let Some(refusal) = condition("PodScheduled").filter(|it| it.status == "False") {
         let message = refusal.message.as_deref().unwrap_or_default();
         let reason = message.split(" preemption:").next().unwrap_or_default();
-        return Some(Trouble::new(format!("is unschedulable: {reason}")));
+        return Some(Trouble::new(&format!("is unschedulable: {reason}")));
     }
     let containers =
         status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
@@ -103,7 +103,7 @@ async fn trouble(client: &Client, pod: &Pod) -> Option<Trouble> {
             return Some(trouble);
         }
     }
-    Some(Trouble::new(format!("is not ready: {}", last_warning(client, &pod.metadata).await?)))
+    Some(Trouble::new(&format!("is not ready: {}", last_warning(client, &pod.metadata).await?)))
 }
 
 async fn of_container(client: &Client, pod: &Pod, container: &ContainerStatus) -> Option<Trouble> {
@@ -113,10 +113,10 @@ async fn of_container(client: &Client, pod: &Pod, container: &ContainerStatus) -
         let (reason, message) =
             (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
         if reason.contains("Image") {
-            return Some(Trouble::new(format!("cannot pull the image {image}: {message}")));
+            return Some(Trouble::new(&format!("cannot pull the image {image}: {message}")));
         }
         if reason.ends_with("Error") {
-            return Some(Trouble::new(format!("cannot start {name}: {message}")));
+            return Some(Trouble::new(&format!("cannot start {name}: {message}")));
         }
     }
     let end = state.terminated.as_ref().or_else(|| last_state.as_ref()?.terminated.as_ref())?;

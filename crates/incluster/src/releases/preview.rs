@@ -68,7 +68,7 @@ impl Releases {
         };
         let name = &ReleaseName::new(&wanted.namespace, &wanted.name);
         let kubernetes = &self.kubernetes;
-        let renderer = Renderer {
+        let chart = Renderer {
             installation: &installation,
             release: name,
             current,
@@ -76,7 +76,7 @@ impl Releases {
             earlier,
             lacks_values,
         };
-        let rendered = match renderer
+        let rendered = match chart
             .render(destination.as_ref())
             .await
             .context("cannot render its chart")?

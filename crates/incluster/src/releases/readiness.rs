@@ -75,7 +75,7 @@ impl Readiness {
     /// Why it is not ready, as exactly as can be told.
     pub(crate) async fn trouble(&self, client: &Client) -> Option<Trouble> {
         if let Some(title) = self.missing.first() {
-            return Some(Trouble::new(format!("{title} is missing")));
+            return Some(Trouble::new(&format!("{title} is missing")));
         }
         for (address, object) in &self.unready {
             if let Some(trouble) = pods::of_workload(client, address, object).await {
@@ -98,7 +98,7 @@ impl Readiness {
             }
         };
         let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
-        Some(Trouble::new(format!("{} {lack}{reason}", address.title())))
+        Some(Trouble::new(&format!("{} {lack}{reason}", address.title())))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
-use keelyard_engine::Key;
+use anyhow::{Error, Result, bail};
+use keelyard_engine::{Key, Shown};
 use keelyard_tools::{Destination, Installation, Revision};
 use tokio::time::{Instant, sleep_until};
 
@@ -55,8 +55,12 @@ impl Renderer<'_> {
     /// `destination` is `None` if there is no cluster yet.
     pub(super) async fn render(&self, destination: Option<&Destination>) -> Result<Rendering> {
         let revision = if self.current.is_some() { Revision::Upgrade } else { Revision::First };
-        let may_change = self.lacks_values
-            || !self.earlier.is_empty() && self.installation.asks_the_cluster()?;
+        let asking = if self.earlier.is_empty() {
+            Vec::new()
+        } else {
+            self.installation.templates_that_ask()?
+        };
+        let may_change = self.lacks_values || !asking.is_empty();
         let first = match destination {
             Some(destination) => Some(self.installation.render(destination, revision).await),
             None => None,
@@ -84,25 +88,24 @@ impl Renderer<'_> {
             (None, Ok(alone)) => (None, alone),
             (Some((Err(error), _)), Ok(alone)) => (Some(error), alone),
             (Some((Err(error), _)), Err(_)) | (None, Err(error)) => {
-                let may_heal = may_change && !says(&error, &CERTAIN) || says(&error, &PASSING);
-                return if may_heal { Ok(Rendering::Waits(error)) } else { Err(error) };
+                return if may_heal(&error, &asking) {
+                    Ok(Rendering::Waits(error))
+                } else {
+                    Err(error)
+                };
             }
         };
 
         let (parts, is_provisional) = (parse(&alone), may_change || error.is_some());
         // A pool brings no kind, and no other version of Kubernetes.
         let cluster_changes = self.earlier.iter().any(|it| it.kind != "pool");
+        let lacks_kind = |error: &Error| says(error, &[UNKNOWN_KIND]);
         match error {
-            Some(error) if says(&error, &[UNKNOWN_KIND]) => {
-                if !cluster_changes && parts.crds.is_empty() {
-                    return Err(anyhow!(
-                        "{error:#}\nIf another chart brings its CRD, name that chart in `after`."
-                    ));
-                }
+            Some(error) if lacks_kind(&error) && !cluster_changes && parts.crds.is_empty() => {
+                bail!("{error:#}\nIf another chart brings its CRD, name that chart in `after`.");
             }
-            Some(error) if !(may_change || cluster_changes || says(&error, &PASSING)) => {
-                return Err(error);
-            }
+            Some(error) if lacks_kind(&error) => {}
+            Some(error) if !cluster_changes && !may_heal(&error, &asking) => return Err(error),
             // Without what it looks up, it may lack objects that the release has, and that will stay.
             Some(error) if self.current.is_some() => return Ok(Rendering::Waits(error)),
             _ => {}
@@ -118,6 +121,15 @@ impl Renderer<'_> {
             sleep_until(next_tick).await;
         }
     }
+}
+
+/// `asking` has the templates that ask about what earlier steps may change.
+fn may_heal(error: &Error, asking: &[String]) -> bool {
+    // Any template may include a partial.
+    let has_asked =
+        asking.iter().any(|it| it.starts_with('_') || says(error, &[&format!("/{it}")]));
+    let lacks_a_value = says(error, &[&Shown::Unknown.to_string()]);
+    has_asked && !says(error, &CERTAIN) || lacks_a_value || says(error, &PASSING)
 }
 
 pub(super) fn says(error: &Error, fragments: &[&str]) -> bool {

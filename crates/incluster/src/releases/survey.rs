@@ -67,8 +67,9 @@ impl Releases {
         wanted: &[(&str, &Release)],
     ) -> Result<Vec<Found<Live>>> {
         let records = all(client, &self.inventory.owner, wanted).await?;
-        let (staying, leaving): (Vec<_>, Vec<_>) =
-            records.into_iter().partition(|record| self.wanted.contains(&record.release()));
+        let (staying, leaving): (Vec<_>, Vec<_>) = records.into_iter().partition(|it| {
+            self.wanted.contains(&it.release()) && it.status != Status::Uninstalling
+        });
         let staying = side_by_side(staying.into_iter().map(|record| self.staying(client, record)));
         let leaving = side_by_side(leaving.into_iter().map(async |record| {
             let entries = self.leaving_objects(client, &record).await?;
@@ -78,7 +79,7 @@ impl Releases {
         let (mut moved, leaving): (Vec<_>, Vec<_>) = leaving
             .into_iter()
             .partition(|it| self.wanted.iter().any(|wanted| wanted.name == it.name));
-        // This tells one in an old namespace from the one in the new, which has no generation.
+        // This tells an old one from the one that replaces it, which has no generation.
         for (old, generation) in moved.iter_mut().zip(1..) {
             old.generation = Some(generation);
         }

@@ -36,7 +36,8 @@ pub(super) fn run(Init { target, file }: &Init) -> Result<Exit> {
         created => created?.write_all(schema.as_bytes())?,
     }
     ui::result(format!(
-        "Wrote {name}, with {SCHEMA} beside it for your editor.\n{}",
+        "Wrote {}, with {SCHEMA} beside it for your editor.\n{}",
+        keelyard_spec::path_name(&file.path),
         ui::next(&[ui::command(next, file)])
     ))?;
     Ok(Exit::Done)

@@ -25,7 +25,7 @@ impl Progress for FetchDisplay {
             Some(_) => "{spinner} {prefix} {bar:30} {bytes}/{total_bytes} {elapsed}",
             None => "{spinner} {prefix} {elapsed}",
         };
-        let line = live_line(step.to_owned(), template);
+        let line = live_line(step, template);
         line.set_length(size.unwrap_or_default());
         self.0.replace(Some(line));
     }

@@ -9,6 +9,8 @@ use super::style::{BAD, FAINT, GOOD};
 
 /// The lines around each change in a text of many.
 const CONTEXT: usize = 2;
+/// A list of more bytes is not shown on one line.
+const LONGEST_LIST: usize = 100;
 
 /// Each line starts with `indent`.
 pub(super) fn lines(action: Action, field: &FieldChange, indent: &str) -> Vec<String> {
@@ -22,22 +24,28 @@ pub(super) fn lines(action: Action, field: &FieldChange, indent: &str) -> Vec<St
         }
         _ => String::new(),
     };
-    match text(from).zip(text(to)).filter(|(from, to)| from.contains('\n') || to.contains('\n')) {
-        Some((from, to)) if from == to => vec![format!("{path} a secret in it changes{remark}")],
-        Some((from, to)) => {
-            [path + &remark].into_iter().chain(changed_lines(from, to, indent)).collect()
+    match as_lines(from, to) {
+        Some([from, to]) if from == to => vec![format!("{path} a secret in it changes{remark}")],
+        Some([from, to]) => {
+            [path + &remark].into_iter().chain(changed_lines(&from, &to, indent)).collect()
         }
         None if action == Action::Create => vec![format!("{path} {to}")],
         None => vec![format!("{path} {from} → {to}{remark}")],
     }
 }
 
-fn text(shown: &Shown) -> Option<&str> {
-    match shown {
-        Shown::Plain(Value::Null) => Some(""),
-        Shown::Plain(value) => value.as_str(),
-        Shown::Secret | Shown::Unknown => None,
+/// Both sides, if they are best compared line by line: a file's text, or a long list such as `args`.
+fn as_lines(from: &Shown, to: &Shown) -> Option<[String; 2]> {
+    let (Shown::Plain(from), Shown::Plain(to)) = (from, to) else { return None };
+    if let (Value::Array(old), Value::Array(new)) = (from, to) {
+        let lines = [old, new].map(|items| {
+            items.iter().map(|it| Shown::Plain(it.clone()).to_string() + "\n").collect::<String>()
+        });
+        return lines.iter().any(|it| it.len() > LONGEST_LIST).then_some(lines);
     }
+    let [from, to] = [from, to].map(|it| if it.is_null() { Some("") } else { it.as_str() });
+    let texts = [from?, to?];
+    texts.iter().any(|it| it.contains('\n')).then(|| texts.map(str::to_owned))
 }
 
 fn changed_lines(from: &str, to: &str, indent: &str) -> Vec<String> {

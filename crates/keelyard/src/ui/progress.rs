@@ -15,8 +15,8 @@ use super::{LIVE, log, log_styled, safe_line};
 pub(crate) struct StepDisplay(RefCell<HashMap<usize, ProgressBar>>);
 
 /// Shows `what` with a moving line of the given look, or says it once.
-pub(super) fn live_line(what: String, template: &str) -> ProgressBar {
-    let what = printable(&what);
+pub(super) fn live_line(what: &str, template: &str) -> ProgressBar {
+    let what = printable(what);
     if LIVE.is_hidden() {
         log_styled(&what);
     }
@@ -46,7 +46,7 @@ impl Progress for StepDisplay {
         let what = format!("{} {activity}", words(activity.verb)[0]);
         self.0
             .borrow_mut()
-            .insert(activity.index, live_line(what, "{spinner} {prefix} {elapsed}  {wide_msg}"));
+            .insert(activity.index, live_line(&what, "{spinner} {prefix} {elapsed}  {wide_msg}"));
     }
 
     fn noted(&self, activity: &Activity, note: &str) {

@@ -18,7 +18,7 @@ pub(crate) fn note_settings(cluster: &Cluster) {
     match &cluster.target {
         Target::Eks(eks) => disclose(eks.region.as_str()),
         Target::Gke(gke) => {
-            [gke.project.as_str(), gke.location.as_str()].into_iter().for_each(disclose)
+            [gke.project.as_str(), gke.location.as_str()].into_iter().for_each(disclose);
         }
         Target::Ignition(_) | Target::Local(_) => {}
     }

@@ -113,9 +113,12 @@ impl Installation {
         destination.run(&mut upgrade).await.map(drop)
     }
 
-    /// Whether what it renders may depend on what the cluster has.
-    pub fn asks_the_cluster(&self) -> Result<bool> {
-        Ok(is_question(&self.values) || has_question(&self.chart)?)
+    /// The names of its templates that ask what the cluster has. Values that do so count as `_values`.
+    pub fn templates_that_ask(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        find_in_file(Path::new("_values"), self.values.as_bytes(), &mut names)?;
+        find_questions(&self.chart, &mut names)?;
+        Ok(names)
     }
 
     fn template(&self, revision: Revision) -> Result<Command> {
@@ -154,37 +157,35 @@ fn post_render_as(text: &str, helm: &mut Command) -> Result<(PrivateFile, TempDi
     Ok((file, plugins))
 }
 
-fn is_question(template: &str) -> bool {
-    template.contains("{{") && ["lookup ", ".APIVersions"].iter().any(|it| template.contains(it))
-}
-
 /// `path` is a chart's folder, its archive or one of its files.
-fn has_question(path: &Path) -> Result<bool> {
+fn find_questions(path: &Path, names: &mut Vec<String>) -> Result<()> {
     if !path.is_dir() {
-        return file_has_question(&fs::read(path)?);
+        return find_in_file(path, &fs::read(path)?, names);
     }
     for entry in fs::read_dir(path)? {
         let entry = entry?;
-        if !entry.file_name().as_encoded_bytes().starts_with(b".") && has_question(&entry.path())? {
-            return Ok(true);
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            find_questions(&entry.path(), names)?;
         }
     }
-    Ok(false)
+    Ok(())
 }
 
 /// A subchart may be an archive inside the chart.
-fn file_has_question(content: &[u8]) -> Result<bool> {
+fn find_in_file(path: &Path, content: &[u8], names: &mut Vec<String>) -> Result<()> {
     let unpacked = GzDecoder::new(content);
     if unpacked.header().is_none() {
-        return Ok(is_question(&String::from_utf8_lossy(content)));
+        let text = String::from_utf8_lossy(content);
+        let asks =
+            text.contains("{{") && ["lookup ", ".APIVersions"].iter().any(|it| text.contains(it));
+        names.extend(path.file_name().filter(|_| asks).map(|it| it.to_string_lossy().into_owned()));
+        return Ok(());
     }
     // What is compressed and no archive has no entries that can be read.
     for mut entry in tar::Archive::new(unpacked).entries()?.flatten() {
         let mut content = Vec::new();
         entry.read_to_end(&mut content)?;
-        if file_has_question(&content)? {
-            return Ok(true);
-        }
+        find_in_file(&entry.path()?, &content, names)?;
     }
-    Ok(false)
+    Ok(())
 }

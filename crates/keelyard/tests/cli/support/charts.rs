@@ -1,11 +1,12 @@
 //! The tests' own charts, and what they leave in a cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use nix::mount::{MsFlags, mount};
 use serde_json::{Value, json};
 
 use super::json::{list, text};
-use super::sandbox::Sandbox;
+use super::sandbox::{Sandbox, bind};
 use super::{Project, Ran, Run, repository};
 
 /// What a cloud's controller puts on a Service until its balancer is gone.
@@ -13,6 +14,13 @@ const FINALIZER: &str = "service.test/balancer";
 
 fn folder(chart: &str) -> PathBuf {
     repository().join("crates/keelyard/tests/cli/charts").join(chart)
+}
+
+/// A shared mount would show the next one too.
+fn bind_privately(from: &Path, to: &Path) {
+    bind(from, to.to_str().unwrap());
+    let none = None::<&str>;
+    mount(none, to, none, MsFlags::MS_PRIVATE, none).unwrap();
 }
 
 impl Project {
@@ -25,6 +33,18 @@ impl Sandbox {
     pub(crate) fn helm(&self, line: &str) -> Ran {
         let mut helm = self.command(Self::tool("helm", "helm"));
         helm.env("KUBECONFIG", self.path("kubeconfig")).line(line).run()
+    }
+
+    /// Has keelyard run the shell `script` as Helm. The real one is then at `/mnt/real/bin/helm`.
+    pub(crate) fn replace_helm(&self, script: &str) {
+        let helm = Self::tool("helm", "helm");
+        let (folder, script) = (helm.ancestors().nth(2).unwrap(), format!("#!/bin/sh\n{script}\n"));
+        // The cache would take a program of another size for a broken one, and remove it.
+        self.write("own/receipt.json", json!({"helm": script.len()}).to_string());
+        self.write("own/bin/helm", script);
+        self.shell("chmod +x own/bin/helm; mkdir /mnt/real");
+        bind_privately(folder, Path::new("/mnt/real"));
+        bind_privately(&self.path("own"), folder);
     }
 
     /// Each release as `name revision status`.

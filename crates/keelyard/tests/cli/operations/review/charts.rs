@@ -86,7 +86,7 @@ fn an_upgrade_shows_each_object_and_nothing_that_the_chart_generates() {
             "create ConfigMap default/new",
             &format!(
                 "update Deployment.apps default/web; spec.replicas: 1 -> 0; \
-                 {container}.env[LEVEL].value: quiet -> loud; {container}.image: web:v1.0.0 -> web:v1.1.0"
+                 {container}.image: web:v1.0.0 -> web:v1.1.0; {container}.env[LEVEL].value: quiet -> loud"
             ),
             "create ServiceAccount default/(generated name); hook: null -> pre-upgrade",
         ]

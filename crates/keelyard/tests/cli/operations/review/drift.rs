@@ -1,9 +1,7 @@
 //! What is put back, and what is left to whoever has set it.
 
-use std::path::Path;
-
 use super::{config_map, crd, deployment};
-use crate::support::sandbox::{Sandbox, bind};
+use crate::support::sandbox::Sandbox;
 
 const SERVER: &str = "apiVersion: example.com/v1
 kind: Server
@@ -36,7 +34,7 @@ fn edits_to_a_release_are_put_back_with_no_helm() {
     sandbox.write("shop/crds/servers.yaml", crd("example.com", "Server").to_string());
     sandbox.set("charts: {shop: {chart: shop}}");
     sandbox.apply();
-    bind(Path::new("/bin/false"), Sandbox::tool("helm", "helm").to_str().unwrap());
+    sandbox.replace_helm("exit 1");
 
     sandbox.patch_as("agones", "server own", FILL_IN);
     sandbox.patch_as(

@@ -99,7 +99,7 @@ fn a_release_comes_to_its_new_namespace_before_it_leaves_the_old() {
         &[("service", service), ("crd", &crd("example.com", "Widget").to_string())],
     );
     let place = |namespace| {
-        sandbox.set(&format!("charts: {{shop: {{chart: shop, namespace: {namespace}}}}}"))
+        sandbox.set(&format!("charts: {{shop: {{chart: shop, namespace: {namespace}}}}}"));
     };
     place("first");
     sandbox.apply();
@@ -119,5 +119,26 @@ fn a_release_comes_to_its_new_namespace_before_it_leaves_the_old() {
     let said = sandbox.sparing("widget theirs", || sandbox.apply());
     assert!(said.contains("the old one goes first, since both need the node port 30001"), "{said}");
     assert_eq!(sandbox.get("-n third service web", "{..nodePort}"), "30001");
+    assert_eq!(sandbox.releases(), ["shop 1 deployed"]);
+}
+
+#[test]
+fn a_release_that_is_half_uninstalled_is_installed_anew() {
+    let sandbox = Sandbox::running();
+    sandbox.write_chart("shop", &[("own", &config_map("own", "default"))]);
+    sandbox.set("charts: {shop: {chart: shop}}");
+    sandbox.apply();
+    // As Helm leaves its record when it is killed.
+    let status = r#"s/"status":"deployed"/"status":"uninstalling"/"#;
+    sandbox.save_secret("sh.helm.release.v1.shop.v1", "release", "record");
+    let record = sandbox.shell(&format!(
+        "base64 -d record | gunzip | sed '{status}' | gzip | base64 -w0 | base64 -w0"
+    ));
+    let patch = format!(r#"[{{"op": "replace", "path": "/data/release", "value": "{record}"}}]"#);
+    sandbox.patch_as("helm", "secret sh.helm.release.v1.shop.v1", &patch);
+    let before = sandbox.identity("configmap own");
+
+    sandbox.apply();
+    assert_ne!(sandbox.identity("configmap own"), before);
     assert_eq!(sandbox.releases(), ["shop 1 deployed"]);
 }
