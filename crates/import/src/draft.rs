@@ -116,7 +116,7 @@ fn conceal_secrets(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(conceal_secrets),
         Value::Map(members) => members.iter_mut().for_each(|(_, it)| conceal_secrets(it)),
-        Value::Text(text) if redact(text, Scrutiny::Setting) != *text => {
+        Value::Text(text) if redact(text, Scrutiny::Name) != *text => {
             *value = Value::unknown("the import", "this value has a secret in it");
         }
         _ => {}

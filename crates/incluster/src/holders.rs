@@ -86,7 +86,11 @@ impl Holder {
             "annotations": {RELEASE_NAME: null, RELEASE_NAMESPACE: null, CRD_OF: null},
         }});
         let metadata = &mut patch["metadata"];
+        let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
         if *self == Self::File {
+            // While Helm owns a field too, that stays when the file drops it.
+            metadata["managedFields"] =
+                entries.filter(|it| it["manager"] != fields::HELM).cloned().collect();
             if fields::stated_by_keelyard(live)["metadata"]["labels"].get(MANAGED_BY).is_none() {
                 metadata["labels"][MANAGED_BY] = Value::Null;
             }
@@ -96,7 +100,6 @@ impl Holder {
                 metadata["annotations"][annotation] = Value::Null;
             }
             // Under Helm's name, the fields that the file has set do not pass for a controller's.
-            let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
             let renamed = entries.cloned().map(|mut entry| {
                 if entry["manager"] == FIELD_MANAGER {
                     entry["manager"] = fields::HELM.into();

@@ -19,9 +19,9 @@ const INNOCENT_KEYS: &str = "topology_key match_label_keys mismatch_label_keys l
 const SETTING_ENDINGS: &str = "replicas count image images tag digest repository registry version \
     cpu memory size storage port ports seconds threshold timeout interval weight unavailable available surge";
 /// By the last word of the key: all below these is a setting.
-const SETTING_TREES: &str = "resources selector affinity tolerations constraints";
+const SETTING_TREES: &str = "limits requests selector affinity tolerations constraints";
 /// By the last word of the key: the names of things.
-const NAME_ENDINGS: &str = "name names namespace namespaces override class finalizers";
+const NAME_ENDINGS: &str = "name names namespace namespaces override class finalizers resources";
 /// By the last word of the key: one of a few fixed words.
 const CHOICE_ENDINGS: &str =
     "policy type types kind protocol scheme strategy level modes operator effect scope verbs";
@@ -115,6 +115,7 @@ impl Place {
         let is_secret = names_a_secret(key);
         let (key, tree) = match self.tree {
             Tree::Secrets | Tree::Schema => return self,
+            Tree::Settings | Tree::Names if has(FREE_TREES, &snake) => (Meaning::None, Tree::Free),
             Tree::Settings | Tree::Names if !is_secret || snake == "key" => {
                 (Meaning::None, self.tree)
             }
@@ -259,6 +260,7 @@ mod tests {
             (json!({"env": [{"valueFrom": {"secretKeyRef": {"key": "a"}}}]}), &[Name]),
             (json!({"data": {"level": "a", "port": "80"}}), &[Unknown, Setting]),
             (json!({"args": ["--token", "a", "--verbose"]}), &[Unknown, Secret, Unknown]),
+            (json!({"extraResources": [{"stringData": {"db": "a"}, "b": "c"}]}), &[Unknown; 2]),
             (json!({"motto": "a", "code": 123_456, "tag": "a b"}), &[Unknown; 3]),
         ] {
             assert_eq!(sensitivities(&values), expected, "{values}");

@@ -1,6 +1,6 @@
 //! What Terraform marks as sensitive. It becomes unknown, and so does all that is computed from it.
 
-use keelyard_redact::{Certainty, remember};
+use keelyard_redact::{Certainty, Place, remember, remember_among};
 use serde_json::Value as Json;
 
 use super::expression::constant;
@@ -30,7 +30,13 @@ pub(super) fn concealed(value: Value, place: &str, what: &str) -> Value {
         match next {
             Value::List(items) => pending.extend(items),
             Value::Map(members) => pending.extend(members.into_iter().map(|(_, it)| it)),
-            Value::Text(text) => remember(&text, Certainty::Certain),
+            Value::Text(text) => {
+                remember(&text, Certainty::Certain);
+                // A release's `values` are YAML, and its `metadata` repeats them as JSON.
+                if let Ok(values @ Json::Object(_)) = serde_saphyr::from_str(&text) {
+                    remember_among(&values, Place::default(), true);
+                }
+            }
             _ => {}
         }
     }

@@ -259,6 +259,7 @@ impl Merge {
                     }
                 }
             }
+            (_, Value::Array(items)) if is_ours && !items.iter().any(Value::is_object) => {}
             (_, Value::Array(_) | Value::Object(_)) => {
                 let has_only_defaults = is_ours
                     && !self.is_custom

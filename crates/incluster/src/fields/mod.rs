@@ -6,6 +6,7 @@ mod managers;
 mod merge;
 mod patch;
 mod quantity;
+mod renderings;
 mod stated;
 #[cfg(test)]
 mod tests;
@@ -14,4 +15,5 @@ pub(crate) use managers::{HELM, is_set_by_hand, managers_of_spec};
 pub(crate) use merge::{Merged, Omissions, Writer};
 pub(crate) use patch::merge_patch;
 pub use quantity::parse as parse_quantity;
+pub(crate) use renderings::{purely_generated, stated_by_either};
 pub(crate) use stated::{STATED, outline, stated_by_keelyard};

@@ -68,3 +68,12 @@ fn an_outline_has_no_value_but_merge_keys() {
     );
     assert_eq!(outline(&object["data"]), None);
 }
+
+#[test]
+fn a_generated_line_does_not_hide_a_real_change_beside_it() {
+    let file = |time, size| json!({"file": format!("# {time}\nsize {size}"), "key": time});
+    let (live, next, twin) = (file("a", 1), file("b", 1), file("c", 1));
+    assert_eq!(purely_generated(&live, &next, &twin), twin);
+    let (next, twin) = (file("b", 2), file("c", 2));
+    assert_eq!(purely_generated(&live, &next, &twin), json!({"file": next["file"], "key": "c"}));
+}

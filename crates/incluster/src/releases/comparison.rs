@@ -1,5 +1,6 @@
 //! A release's objects beside the live ones: what an upgrade, or putting back an edit, does to each.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use keelyard_engine::waiting::side_by_side;
@@ -12,7 +13,7 @@ use super::fate::{Change, Entry, Fate, Standing};
 use super::parts::{Part, Parts};
 use super::record::Record;
 use crate::errors::{failure, is_verdict, rejection};
-use crate::fields::{Merged, Omissions, Writer, merge_patch};
+use crate::fields::{Merged, Omissions, Writer, merge_patch, purely_generated, stated_by_either};
 use crate::holders::Holder;
 use crate::inventory::{Inventory, locate};
 use crate::objects::{Address, RESOURCE_POLICY, Scaled, Update, is_custom_group, with_replicas_of};
@@ -30,7 +31,14 @@ pub(super) struct Comparison<'a> {
     /// By the address that its part has. A kind that the cluster does not serve has none.
     located: HashMap<&'a Address, Address>,
     /// What Helm compares with, by where each object is.
-    previous: HashMap<Address, (&'a Part, &'a Record)>,
+    previous: HashMap<Address, Previous<'a>>,
+}
+
+struct Previous<'a> {
+    part: &'a Part,
+    record: &'a Record,
+    /// The object of `part`, or what it and a failed revision's have in common.
+    stated: Cow<'a, Value>,
 }
 
 /// Other renderings of the same chart and values.
@@ -43,7 +51,7 @@ pub(super) struct Witnesses<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// Reads the objects of `revisions` and of `next`. Of two revisions, the later in the list counts.
+    /// Reads the objects of `revisions` and of `next`.
     pub(super) async fn new(
         inventory: &'a Inventory,
         client: &'a Client,
@@ -69,8 +77,15 @@ impl<'a> Comparison<'a> {
         let located: HashMap<_, _> = parts
             .filter_map(|it| Some((&it.address, locate(&discovery, &it.address.to_ref())?)))
             .collect();
-        let previous =
-            earlier().filter_map(|it| Some((identity(located.get(&it.0.address)?), it))).collect();
+        let mut previous = HashMap::<_, Previous<'_>>::new();
+        for (part, record) in earlier() {
+            let Some(address) = located.get(&part.address).map(identity) else { continue };
+            let stated = match previous.get(&address) {
+                Some(other) => Cow::Owned(stated_by_either(&other.stated, &part.object)),
+                None => Cow::Borrowed(&part.object),
+            };
+            previous.insert(address, Previous { part, record, stated });
+        }
         let live = reader::Objects::read(client, located.values(), Some(LABELS)).await?;
         Ok(Self {
             inventory,
@@ -101,8 +116,8 @@ impl<'a> Comparison<'a> {
         self.live.get(self.address(part)).ok().flatten()
     }
 
-    fn previous(&self, part: &Part) -> Option<(&'a Part, &'a Record)> {
-        self.previous.get(&identity(self.address(part))).copied()
+    fn previous(&self, part: &Part) -> Option<&Previous<'a>> {
+        self.previous.get(&identity(self.address(part)))
     }
 
     /// Whether an earlier revision has it.
@@ -137,9 +152,9 @@ impl<'a> Comparison<'a> {
     ) -> Merged {
         let is_another =
             Holder::of(live, &self.inventory.owner).is_some_and(|it| it != self.holder);
-        let previous = self.previous(part).filter(|_| !is_another).map(|(it, _)| &it.object);
+        let previous = self.previous(part).filter(|_| !is_another).map(|it| &*it.stated);
         let states_replicas =
-            previous.into_iter().chain([wanted]).any(|it| !it["spec"]["replicas"].is_null());
+            previous.into_iter().chain([wanted]).any(|it| it["spec"].get("replicas").is_some());
         let is_scaled = states_replicas && self.scaled.has(self.address(part));
         let wanted = if is_scaled { &with_replicas_of(live, wanted) } else { wanted };
         Writer::Helm(omissions).merge(live, previous, wanted)
@@ -191,23 +206,22 @@ impl<'a> Comparison<'a> {
         if merged == *live {
             return Ok(change);
         }
-        let is_restated =
-            self.previous(part).is_none_or(|(previous, _)| previous.object != part.object);
+        let is_restated = self.previous(part).is_none_or(|it| *it.stated != part.object);
         // The API server would try it against a CRD that this apply may change, and drop its new fields.
         let after = if is_restated && is_custom_group(&part.address.resource.group) {
             merged.clone()
         } else {
             self.try_out(part, live, &merged, &mut change).await?
         };
-        let was_open = |(part, record): &(&Part, &Record)| {
-            record.provenance.as_ref().is_some_and(|it| it.is_open(part))
+        let was_open = |it: &&Previous<'_>| {
+            it.record.provenance.as_ref().is_some_and(|known| known.is_open(it.part))
         };
-        let previous = self.previous(part).filter(was_open).map(|(it, _)| &it.object);
+        let previous = self.previous(part).filter(was_open).map(|it| &it.part.object);
         change.update = Some(Update::new(live, &after, json!([alone, previous])).into());
         *change.generated =
             twin.filter(|it| **it != part.object).map_or_else(Diff::default, |twin| {
                 let other = self.merge(part, twin, live, Omissions::Doubted).object;
-                Update::new(&other, &merged, Value::Null).fields()
+                Update::new(&purely_generated(live, &merged, &other), &merged, Value::Null).fields()
             });
         Ok(change)
     }
@@ -233,11 +247,11 @@ impl<'a> Comparison<'a> {
 
     /// The live objects of earlier revisions that `next` lacks.
     pub(super) fn dropped(&self, next: &Parts) -> Vec<Entry> {
-        let mut rest = self.previous.clone();
+        let mut rest: HashMap<_, _> = self.previous.iter().map(|(at, it)| (at, it.part)).collect();
         for part in &next.objects {
             rest.remove(&identity(self.address(part)));
         }
-        let entries = rest.into_values().filter_map(|(part, _)| {
+        let entries = rest.into_values().filter_map(|part| {
             let address = self.address(part);
             // One that cannot be read may well be there.
             let live = self.live.get(address).unwrap_or(Some(&part.object))?;

@@ -114,9 +114,8 @@ impl Install<'_, '_> {
         let made = made.filter(|made| last.as_ref().is_none_or(|it| !it.is_same_revision(made)));
         if let Some(made) = &made {
             // What was only spared must not count as the chart's from now on.
-            let hooks: Vec<_> = next.hooks.iter().map(|it| it.address.to_ref()).collect();
-            let manifest =
-                substitute.as_ref().map(|_| Parts::without(&rendered, &self.name, &hooks));
+
+            let manifest = substitute.as_ref().map(|_| Parts::without_hooks(&rendered, &self.name));
             let provenance = Provenance::new(&self.open_values, &next, alone.as_ref());
             made.complete(client, &provenance, manifest.as_deref()).await?;
         }
@@ -203,7 +202,6 @@ impl Install<'_, '_> {
             let is_elsewhere = record.namespace != self.name.namespace;
             if is_elsewhere && !record.parts.exclusive_in(&record.namespace).is_disjoint(&exclusive)
             {
-                self.job.confirm(Moment::Step).await?;
                 self.releases.uninstall(record, self.job).await?;
             }
         }

@@ -28,7 +28,7 @@ use futures::future::{Either, select};
 use keelyard_addons::{Bundle, Release};
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{
-    Charge, Consequence, Consequences, Diff, Effect, Inputs, Job, Kind, Listing, Moment, Policy,
+    Charge, Consequence, Consequences, Diff, Effect, Inputs, Job, Kind, Listing, Policy,
     Replacement, Result, Upcoming,
 };
 use keelyard_spec::Cluster;
@@ -236,7 +236,6 @@ impl Kind for Releases {
         // Helm installs none where one is half uninstalled.
         for Live { record, .. } in job.predecessors::<Self>() {
             if record.namespace == wanted.namespace {
-                job.confirm(Moment::Step).await?;
                 self.uninstall(record, job).await?;
             }
         }

@@ -103,12 +103,20 @@ impl Parts {
         found
     }
 
-    /// `manifest` less each of `objects`.
+    /// `manifest` less each of `objects`. A hook of the same name stays.
     pub(super) fn without(manifest: &str, release: &ReleaseName, objects: &[ObjectRef]) -> String {
-        let stays = |object: &Value| {
-            let own = Part::of(object.clone(), release).map(|it| it.address.to_ref());
-            own.is_none_or(|own| !objects.iter().any(|it| it.is(&own)))
-        };
+        Self::filtered(manifest, release, |part| {
+            part.annotation(HOOK).is_some()
+                || !objects.iter().any(|it| it.is(&part.address.to_ref()))
+        })
+    }
+
+    pub(super) fn without_hooks(manifest: &str, release: &ReleaseName) -> String {
+        Self::filtered(manifest, release, |part| part.annotation(HOOK).is_none())
+    }
+
+    fn filtered(manifest: &str, release: &ReleaseName, keep: impl Fn(&Part) -> bool) -> String {
+        let stays = |object: &Value| Part::of(object.clone(), release).is_none_or(|it| keep(&it));
         let mut rest = Vec::new();
         for document in documents(manifest) {
             match parse(document) {

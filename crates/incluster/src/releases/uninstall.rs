@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use keelyard_engine::waiting::poll;
-use keelyard_engine::{Job, ObjectRef, Result};
+use keelyard_engine::{Consequence, Job, Moment, ObjectRef, Result};
 use keelyard_tools::Silent;
 use kube::Client;
 use kube::api::{Api, ApiResource, DeleteParams};
@@ -23,6 +23,13 @@ impl Releases {
         record_release_in(&client, namespace, &self.inventory.owner).await?;
         if let Some(record) = Record::read(&client, namespace, name).await? {
             let entries = self.leaving_objects(&client, &record).await?;
+            // A chart that was to take some of them over may have rendered without them after all.
+            let holder = Holder::Release(record.release());
+            let deleted =
+                entries.iter().filter(|it| it.is_deleted(&holder, &self.inventory.holders()));
+            let declared =
+                deleted.map(|it| Consequence::DeletesObject(it.address.to_ref())).collect();
+            job.confirm(Moment::Declared(&declared)).await?;
             let spared = self.disown(&client, &[&record], &entries).await?;
             let deleted = record
                 .parts

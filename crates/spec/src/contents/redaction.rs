@@ -35,6 +35,12 @@ fn note_chart(chart: &Chart) {
     remember_among(&chart.values.to_plain(), Place::default(), false);
     for address in chart.repo.iter().chain(&chart.chart) {
         remember_within(address);
+        // An address with a slip in it is no URL, and is then quoted in an error.
+        let before = address.split("@sha256:").next().and_then(|it| Some(it.rsplit_once('@')?.0));
+        let password = before.and_then(|it| Some(it.rsplit_once(':')?.1.trim_start_matches('/')));
+        if let Some(password) = password.filter(|_| !address.starts_with('.')) {
+            remember(password, Certainty::Certain);
+        }
     }
 }
 

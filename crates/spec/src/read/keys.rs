@@ -107,10 +107,13 @@ fn unknown_key(typed: &str, span: Span, known: &[Key]) -> Diagnostic {
     let names = || known.iter().map(|key| key.name).filter(|name| *name != Key::ANY);
     let suggestion =
         closest(typed, names()).map(|name| format!(", did you mean `{name}`?")).unwrap_or_default();
-    Diagnostic::error(
-        rules::UNKNOWN_KEY,
-        span,
-        format!("unknown key {}{suggestion}", quoted(typed)),
-    )
-    .help(format!("the keys here are {}", names().collect::<Vec<_>>().join(", ")))
+    // Several words may be a line of a script that has lost its indentation, with a secret in it.
+    let is_text = suggestion.is_empty() && typed.contains([' ', '=']);
+    let message = if is_text {
+        "this is not a key".to_owned()
+    } else {
+        format!("unknown key {}{suggestion}", quoted(typed))
+    };
+    Diagnostic::error(rules::UNKNOWN_KEY, span, message)
+        .help(format!("the keys here are {}", names().collect::<Vec<_>>().join(", ")))
 }

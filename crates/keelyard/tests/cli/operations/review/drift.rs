@@ -1,6 +1,6 @@
 //! What is put back, and what is left to whoever has set it.
 
-use super::{config_map, crd, deployment};
+use super::{APPLY, config_map, crd, deployment};
 use crate::support::sandbox::Sandbox;
 
 const SERVER: &str = "apiVersion: example.com/v1
@@ -188,4 +188,34 @@ fn what_is_filled_into_a_manifests_list_is_no_drift_and_stays() {
     sandbox.keelyard("plan").exits(0, r#"rules[1].resources: ["*"] → (none)"#);
     sandbox.apply();
     assert_eq!(sandbox.get("role viewer", "{.rules[*].verbs}"), r#"["get"]"#);
+}
+
+#[test]
+fn a_failed_upgrade_is_taken_back_with_the_file() {
+    let sandbox = Sandbox::running();
+    let web = deployment(
+        "web",
+        "{{ .Values.replicas }}",
+        "image: web:1\n        args: {{ toJson .Values.args }}",
+    );
+    // Helm applies it after the others, and the API server refuses it.
+    let bad = "{{ if .Values.bad }}\n{apiVersion: example.com/v1, kind: Server, metadata: {name: BAD}}\n{{ end }}";
+    sandbox.write_chart(
+        "shop",
+        &[("a", &web), ("b", &SERVER.replace("dunes", "{{ last .Values.args }}")), ("c", bad)],
+    );
+    sandbox.write("shop/crds/servers.yaml", crd("example.com", "Server").to_string());
+    let first = "charts: {shop: {chart: shop, values: {replicas: 1, args: [a]}}}";
+    sandbox.set(first);
+    sandbox.apply();
+    let state = || sandbox.get("deployment/web server/own", "{..args} {..spec.replicas} {..map}");
+    let before = state();
+
+    sandbox.set("charts: {shop: {chart: shop, values: {replicas: 2, args: [a, b], bad: true}}}");
+    sandbox.keelyard(APPLY).exits(1, "BAD");
+    assert_eq!(state(), r#"["a","b"] 2 b"#);
+    sandbox.set(first);
+    sandbox.keelyard("plan").exits(0, "spec.replicas: 2 → 1");
+    sandbox.apply();
+    assert_eq!(state(), before);
 }

@@ -68,6 +68,26 @@ fn objects_move_between_the_file_and_charts() {
     assert_eq!(sandbox.plan(), ["delete release renamed", "delete ConfigMap default/other"]);
     sandbox.apply();
     assert_eq!(identities(), before);
+    sandbox.edit("keelyard.yaml", "{a: b}", "{c: d}");
+    sandbox.apply();
+    assert_eq!(sandbox.get("-n shop secret keys", "{.data}"), r#"{"c":"ZA=="}"#);
+}
+
+#[test]
+fn a_move_that_does_not_happen_deletes_nothing_unasked() {
+    let sandbox = Sandbox::running();
+    sandbox.write_chart("old", &[("db", &claim("db", "default"))]);
+    sandbox.set("charts: {old: {chart: old}}");
+    sandbox.apply();
+
+    // Until the Secret is there, it seems to have the PVC.
+    let lacks_keys = r#"{{ if not (lookup "v1" "Secret" "default" "keys") }}"#;
+    sandbox.write_chart(
+        "new",
+        &[("db", &format!("{lacks_keys}\n{}{{{{ end }}}}", claim("db", "default")))],
+    );
+    sandbox.set("charts: {new: {chart: new}}\nnamespaces: {default: {secrets: {keys: {a: b}}}}");
+    sandbox.sparing("pvc db", || sandbox.keelyard(APPLY).exits(5, "the volume of PVC default/db"));
 }
 
 #[test]

@@ -29,6 +29,9 @@ pub(super) fn in_files_with_errors(watch: &Watch) {
             ),
             "",
         ),
+        (format!("{eks}      beforeJoin: |\n        a\n      join --token canary7-line: x\n"), ""),
+        (chart("    repo: 'u:canary7-bare@charts.test'"), ""),
+        (format!("{HEAD}charts: {{a: {{chart: 'oci:/u:canary7-slash@charts.test/a'}}}}"), ""),
         (key_file.to_string(), ""),
         ("canary7-token\n".to_owned(), ""),
         (other("manifests: other"), &key_file.to_string()),
@@ -94,6 +97,7 @@ module "workers" {
     copied = data.external.shown.result.copy
     open   = data.external.shown.result.team
     inline = sensitive("canary7-function")
+    nested = data.external.shown.result.motto
   }
 }
 "#,
@@ -104,7 +108,15 @@ module "workers" {
         json!({"mode": mode, "type": r#type, "name": name, "instances": [instance]})
     };
     let key = json!([[{"type": "get_attr", "value": "result"}, {"type": "index", "value": {"value": "key", "type": "string"}}]]);
+    let values = json!([[{"type": "get_attr", "value": "values"}]]);
     let resources = [
+        resource(
+            "managed",
+            "helm_release",
+            "web",
+            json!({"values": ["motto: canary7-motto"]}),
+            values,
+        ),
         resource(
             "managed",
             "random_password",
@@ -117,7 +129,7 @@ module "workers" {
             "data",
             "external",
             "shown",
-            json!({"result": {"copy": "x-canary7-variable", "team": "games"}}),
+            json!({"result": {"copy": "x-canary7-variable", "team": "games", "motto": "canary7-motto"}}),
             json!([]),
         ),
     ];
