@@ -5,12 +5,10 @@ use std::fmt;
 
 use keelyard_engine::{ObjectRef, Result};
 use kube::Client;
-use kube::api::ObjectMeta;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::errors::failure;
-use crate::objects::{Address, MadeFor, Wanted, is_ours};
+use crate::objects::{Address, MadeFor, Wanted, is_ours, metadata_of};
 use crate::releases::ReleaseName;
 use crate::{FIELD_MANAGER, OWNER_LABEL, fields};
 
@@ -38,7 +36,7 @@ pub(crate) struct Holders(HashMap<[String; 3], HashMap<String, Vec<Holder>>>);
 impl Holder {
     /// Who holds a live object now, by its marks. A release may be anyone's.
     pub(crate) fn of(object: &Value, owner: &str) -> Option<Self> {
-        let metadata = ObjectMeta::deserialize(&object["metadata"]).ok()?;
+        let metadata = metadata_of(object);
         let annotation = |key| object["metadata"]["annotations"][key].as_str();
         let release = |(namespace, name): (&str, &str)| ReleaseName::new(namespace, name);
         if is_ours(&metadata, owner) {

@@ -187,8 +187,10 @@ impl Merge {
         let is_stated = |key: &str| wanted.get(key).is_some_and(|it| !it.is_null());
         let earlier = |key: &str| previous.and_then(|it| it.get(key));
         let keeps_others = self.is_custom || !self.is_edited_whole(managers);
-        let mut merged = live.clone();
-        merged.retain(|key, _| is_stated(key) || keeps_others && earlier(key).is_none());
+        let others = live
+            .iter()
+            .filter(|(key, _)| keeps_others && !is_stated(key) && earlier(key).is_none());
+        let mut merged: Map<_, _> = others.map(|(key, it)| (key.clone(), it.clone())).collect();
         for (key, wanted) in wanted.iter().filter(|(key, _)| is_stated(key)) {
             self.path.push(key.clone());
             let field = Field { live: live.get(key), previous: earlier(key), wanted };

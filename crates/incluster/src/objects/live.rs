@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use keelyard_addons::BALANCER_CONTROLLER;
 use keelyard_engine::{Found, Ownership, Phase};
 use kube::api::ObjectMeta;
 use serde::Deserialize;
+use serde::de::value::MapDeserializer;
 use serde_json::Value;
 
 use super::address::{Address, definition_id, namespace_id};
@@ -41,9 +43,23 @@ pub(crate) fn is_ours(metadata: &ObjectMeta, owner: &str) -> bool {
         && managers.any(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER))
 }
 
+/// Without the fields of each manager, which are most of an object and slow to copy.
+pub(crate) fn metadata_of(object: &Value) -> ObjectMeta {
+    let members = object["metadata"].as_object().into_iter().flatten();
+    let members =
+        members.filter(|(key, _)| *key != "managedFields").map(|(key, it)| (key.as_str(), it));
+    let metadata = ObjectMeta::deserialize(MapDeserializer::<_, serde_json::Error>::new(members));
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let managers = entries.map(|entry| ManagedFieldsEntry {
+        manager: entry["manager"].as_str().map(str::to_owned),
+        ..ManagedFieldsEntry::default()
+    });
+    ObjectMeta { managed_fields: Some(managers.collect()), ..metadata.unwrap_or_default() }
+}
+
 impl Live {
     pub(super) fn new(address: Address, object: &Value, owner: &str) -> Self {
-        let metadata = ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default();
+        let metadata = metadata_of(object);
         let mut finalizers = metadata.finalizers.iter().flatten();
         Self {
             address,

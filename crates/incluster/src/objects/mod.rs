@@ -18,7 +18,7 @@ pub use category::key_of;
 pub(crate) use category::{Category, is_custom_group, is_definition};
 pub(crate) use compare::{Update, scale_down, tidy};
 pub(crate) use kind::{Objects, await_established};
-pub(crate) use live::{is_ours, true_conditions};
+pub(crate) use live::{is_ours, metadata_of, true_conditions};
 pub(crate) use retention::{MadeFor, RESOURCE_POLICY, StillWanted, is_kept, record_release_in};
 pub(crate) use scaling::{Scaled, end_of_ordinals, with_replicas_of};
 pub(crate) use wanted::{Provision, Turn, Wanted, all as wanted, encode_string_data};
