@@ -193,7 +193,7 @@ impl Place {
 }
 
 fn has(words: &str, word: &str) -> bool {
-    words.split(' ').any(|it| it == word)
+    words.as_bytes().split(|it| *it == b' ').any(|it| it == word.as_bytes())
 }
 
 /// Whether the key says where a secret is, and so holds none.

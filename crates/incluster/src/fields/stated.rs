@@ -3,6 +3,8 @@
 //! `managedFields` tell that, except inside a list that is owned as a whole. There, a member that a webhook
 //! has filled in looks just like one that has left the file, so an annotation keeps the list's outline.
 
+use std::collections::BTreeSet;
+
 use keelyard_engine::{merge_key, pair_items};
 use serde_json::{Map, Value};
 
@@ -74,8 +76,10 @@ fn project(live: &Value, managers: &Managers<'_>, outline: Option<&Value>) -> Op
         }
         (Value::Object(members), _) if !managers.is_atomic() => {
             let outlined = outline.and_then(Value::as_object).into_iter().flat_map(Map::keys);
-            let keys = managers.keys_of(FIELD_MANAGER).chain(outlined.map(String::as_str));
-            let stated = keys.filter_map(|key| {
+            // Most keys are named by both, and to follow each twice would double the work at every level.
+            let keys: BTreeSet<_> =
+                managers.keys_of(FIELD_MANAGER).chain(outlined.map(String::as_str)).collect();
+            let stated = keys.into_iter().filter_map(|key| {
                 let (live, outline) =
                     (members.get(key).unwrap_or(&Value::Null), outline.and_then(|it| it.get(key)));
                 Some((key.to_owned(), project(live, &managers.member(key), outline)?))

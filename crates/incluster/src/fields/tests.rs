@@ -70,6 +70,16 @@ fn an_outline_has_no_value_but_merge_keys() {
 }
 
 #[test]
+fn what_was_stated_is_found_below_sixty_maps() {
+    let nested = |key: &str, leaf| (0..60).fold(leaf, |inner, _| json!({key: inner}));
+    let spec = nested("a", json!([{"name": "b"}]));
+    let mut live =
+        live("example.com/v1", &spec, &[(crate::FIELD_MANAGER, nested("f:a", json!({})))]);
+    live["metadata"]["annotations"][STATED] = outline(&json!({"spec": spec})).into();
+    assert_eq!(stated_by_keelyard(&live)["spec"], spec);
+}
+
+#[test]
 fn a_generated_line_does_not_hide_a_real_change_beside_it() {
     let file = |time, size| json!({"file": format!("# {time}\nsize {size}"), "key": time});
     let (live, next, twin) = (file("a", 1), file("b", 1), file("c", 1));
