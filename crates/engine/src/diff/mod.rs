@@ -239,10 +239,23 @@ fn forces_replacement<S: Serializer>(effect: &Effect, serializer: S) -> Result<S
     serializer.serialize_bool(*effect == Effect::Replace)
 }
 
+impl FieldChange {
+    /// The old and the new value as text. Where only the type changes, as from `2` to `"2"`, quotes show it.
+    pub fn sides(&self) -> [String; 2] {
+        let texts = [&self.from, &self.to].map(Shown::to_string);
+        match (&self.from, &self.to) {
+            (Shown::Plain(from), Shown::Plain(to)) if from != to && texts[0] == texts[1] => {
+                [from, to].map(|it| printable(&it.to_string()))
+            }
+            _ => texts,
+        }
+    }
+}
+
 impl fmt::Display for FieldChange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { path, from, to, .. } = self;
-        write!(formatter, "`{}` is {from} and would be {to}", printable(path))
+        let [from, to] = self.sides();
+        write!(formatter, "`{}` is {from} and would be {to}", printable(&self.path))
     }
 }
 

@@ -30,7 +30,7 @@ pub(super) fn lines(action: Action, field: &FieldChange, indent: &str) -> Vec<St
             [path + &remark].into_iter().chain(changed_lines(&from, &to, indent)).collect()
         }
         None if action == Action::Create => vec![format!("{path} {to}")],
-        None => vec![format!("{path} {from} → {to}{remark}")],
+        None => vec![format!("{path} {}{remark}", field.sides().join(" → "))],
     }
 }
 
@@ -38,14 +38,20 @@ pub(super) fn lines(action: Action, field: &FieldChange, indent: &str) -> Vec<St
 fn as_lines(from: &Shown, to: &Shown) -> Option<[String; 2]> {
     let (Shown::Plain(from), Shown::Plain(to)) = (from, to) else { return None };
     if let (Value::Array(old), Value::Array(new)) = (from, to) {
-        let lines = [old, new].map(|items| {
-            items.iter().map(|it| Shown::Plain(it.clone()).to_string() + "\n").collect::<String>()
-        });
+        let lines = [old, new].map(|items| items.iter().map(item_line).collect::<String>());
         return lines.iter().any(|it| it.len() > LONGEST_LIST).then_some(lines);
     }
     let [from, to] = [from, to].map(|it| if it.is_null() { Some("") } else { it.as_str() });
     let texts = [from?, to?];
     texts.iter().any(|it| it.contains('\n')).then(|| texts.map(str::to_owned))
+}
+
+/// Text keeps its quotes only where it would otherwise read as a number or a switch.
+fn item_line(item: &Value) -> String {
+    match item.as_str().map(serde_json::from_str) {
+        Some(Ok(Value::Number(_) | Value::Bool(_))) => format!("{item}\n"),
+        _ => format!("{}\n", Shown::Plain(item.clone())),
+    }
 }
 
 fn changed_lines(from: &str, to: &str, indent: &str) -> Vec<String> {
@@ -63,4 +69,31 @@ fn changed_lines(from: &str, to: &str, indent: &str) -> Vec<String> {
         }
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use anstream::adapter::strip_str;
+    use serde_json::json;
+
+    use super::*;
+
+    fn update(from: Value, to: Value) -> Vec<String> {
+        let (from, to) = (Shown::Plain(from), Shown::Plain(to));
+        let field = FieldChange { path: "a".into(), from, to, effect: Effect::InPlace };
+        lines(Action::Update, &field, "").iter().map(|it| strip_str(it).to_string()).collect()
+    }
+
+    #[test]
+    fn a_change_of_type_alone_is_visible() {
+        assert_eq!(update(json!(2), json!("2")), [r#"a: 2 → "2""#]);
+        assert_eq!(update(json!("false"), json!(false)), [r#"a: "false" → false"#]);
+        assert_eq!(update(json!("1.33"), json!("1.34")), ["a: 1.33 → 1.34"]);
+
+        let long = "x".repeat(LONGEST_LIST);
+        assert_eq!(
+            update(json!([long, 80]), json!([long, "80"])),
+            ["a:", &format!("  | {long}"), "  - 80", r#"  + "80""#]
+        );
+    }
 }
