@@ -213,5 +213,8 @@ impl Drop for Sandbox {
             self.write("leftover.yaml", format!("name: {name}\nkubernetes: '1.34'\nlocal: {{}}"));
             drop(self.keelyard("destroy leftover.yaml --yes --end-matches"));
         }
+        if !std::thread::panicking() {
+            assert_eq!(self.processes("state/local/"), [], "the test has left a cluster running");
+        }
     }
 }

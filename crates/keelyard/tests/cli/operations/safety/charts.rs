@@ -107,4 +107,9 @@ fn an_upgrade_that_cannot_be_seen_is_no_way_around_protection() {
     let only_offline = r#"{{ if lookup "v1" "Namespace" "" "shop" }}{{ fail "online" }}{{ end }}"#;
     sandbox.write("shop/templates/db.yaml", only_offline);
     sandbox.sparing("-n shop pvc db", || sandbox.keelyard(LOSE).exits(1, UNSEEN));
+
+    // The cluster cannot be destroyed after the test while it is protected.
+    sandbox.write("shop/templates/db.yaml", claim("db", "shop"));
+    sandbox.edit("keelyard.yaml", "local: {deletionProtection: true}", "local: {}");
+    sandbox.apply();
 }
