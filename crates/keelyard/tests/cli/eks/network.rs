@@ -217,3 +217,16 @@ fn a_vpc_that_is_given_is_only_read() {
         theirs.project(&file.replace(from, to)).refuses(saying);
     }
 }
+
+#[test]
+fn a_pool_that_changes_its_tier_shows_the_switch_and_no_subnet_ids() {
+    let project = OnAws::new(&format!("{SMALL}  edge: {{public: true}}"));
+    project.apply();
+    for (from, to) in [(true, false), (false, true)] {
+        project.change(&format!("edge: {{public: {from}"), &format!("edge: {{public: {to}"));
+        let plan = project.keelyard("plan --cloud-only").ok();
+        assert!(plan.contains(&format!("public: {from} → {to}  forces the replacement")), "{plan}");
+        assert!(!plan.contains("subnet-"), "{plan}");
+        project.apply();
+    }
+}
