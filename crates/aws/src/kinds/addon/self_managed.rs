@@ -20,9 +20,8 @@ use crate::clients::ec2::{filter, tag_map};
 use crate::clients::eks::cluster::LiveCluster;
 use crate::kinds::ec2::network_interfaces;
 
-/// The DaemonSet of each network plugin that can take the place of a core add-on.
-const SUBSTITUTES: [&str; 5] =
-    ["antrea-agent", "calico-node", "cilium", "kube-flannel-ds", "weave-net"];
+/// Neither of these `DaemonSet`s can take the place of the other.
+const CORE_DAEMON_SETS: [&str; 2] = ["aws-node", "kube-proxy"];
 /// Fragments of the fields in which a conflict means that someone has customized the copy. The
 /// other fields, such as images and probes, differ between any two versions.
 const SETTINGS: [&str; 8] = [
@@ -126,9 +125,10 @@ pub(super) async fn require_not_replaced(
         _ => return Ok(()),
     };
     let sign = match api {
-        Some(client) => substitute_of(client, own)
-            .await?
-            .map(|other| format!("the cluster runs {other} and no {own}")),
+        Some(client) => {
+            let others = possible_substitutes(client, own).await?.join(", ");
+            (!others.is_empty()).then(|| format!("the cluster runs {others} and no {own}"))
+        }
         None => has_only_nodes_without_cni(account)
             .await?
             .then(|| "none of the cluster's nodes seems to run the VPC CNI plugin".to_owned()),
@@ -142,11 +142,17 @@ pub(super) async fn require_not_replaced(
     })
 }
 
-async fn substitute_of(client: &Client, own: &str) -> Result<Option<String>> {
-    let all = Api::<DaemonSet>::all(client.clone()).list_metadata(&ListParams::default()).await;
-    let names: Vec<_> = all.map_err(failure)?.iter().map(ResourceExt::name_any).collect();
-    let is_missing = !names.iter().any(|name| name == own);
-    Ok(names.into_iter().find(|name| is_missing && SUBSTITUTES.contains(&name.as_str())))
+/// If `own` is missing, the `DaemonSet`s that may do its work. A network plugin can have any name,
+/// but it must run on the host's network.
+async fn possible_substitutes(client: &Client, own: &str) -> Result<Vec<String>> {
+    let api = Api::<DaemonSet>::all(client.clone());
+    let all = api.list(&ListParams::default()).await.map_err(failure)?;
+    if all.iter().any(|it| it.name_any() == own) {
+        return Ok(Vec::new());
+    }
+    let host_network = |it: &DaemonSet| it.spec.as_ref()?.template.spec.as_ref()?.host_network;
+    let names = all.iter().filter(|it| host_network(it) == Some(true)).map(ResourceExt::name_any);
+    Ok(names.filter(|name| !CORE_DAEMON_SETS.contains(&name.as_str())).collect())
 }
 
 async fn has_only_nodes_without_cni(account: &Account) -> Result<bool> {

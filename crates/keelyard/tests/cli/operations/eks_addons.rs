@@ -30,9 +30,15 @@ fn a_takeover_keeps_the_settings_of_the_running_copies() {
     );
     cluster.change(SELF_MANAGED, REGION);
     let daemon_sets = format!("{APPS}/daemonsets");
-    cluster.api.create(&daemon_sets, &workload("cilium", json!({"name": "a", "image": "a"})));
-    cluster.keelyard("plan").exits(1, "the cluster runs cilium and no ");
-    cluster.api.delete(&daemon_sets, "cilium");
+    let any_container = json!({"name": "a", "image": "a"});
+    cluster.api.create(&daemon_sets, &workload("fluent-bit", any_container.clone()));
+    for name in ["cilium", "kube-router"] {
+        let mut plugin = workload(name, any_container.clone());
+        plugin["spec"]["template"]["spec"]["hostNetwork"] = json!(true);
+        cluster.api.create(&daemon_sets, &plugin);
+        cluster.keelyard("plan").exits(1, &format!("the cluster runs {name} and no "));
+        cluster.api.delete(&daemon_sets, name);
+    }
 
     let env = json!([{"name": "ENABLE_PREFIX_DELEGATION", "value": "true"}, {"name": "VPC_ID", "value": "vpc-1"}]);
     let container = json!({"name": "aws-node", "image": "amazon-k8s-cni:v1.21.1", "env": env});
