@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use aws_sdk_ssm::operation::put_parameter::builders::PutParameterFluentBuilder;
 use aws_sdk_ssm::types::{ParameterTier, ParameterType, Tag};
 use keelyard_cloud::tags::{CLUSTER, OWNER};
-use keelyard_engine::{Failure, retry_read};
+use keelyard_engine::retry_read;
 use keelyard_target::lock::{Entry, LockRecord, Store};
 
 use crate::account::Account;
@@ -104,6 +104,6 @@ impl Store for SsmLock {
     /// <https://docs.aws.amazon.com/systems-manager/latest/APIReference/API_DeleteParameter.html>
     /// Without a cluster, no destroy would follow to delete the parameter.
     async fn keeps_released_entry(&self) -> Result<bool> {
-        Ok(LiveCluster::read(&self.account).await.map_err(Failure::into_error)?.is_some())
+        Ok(retry_read(async || LiveCluster::read(&self.account).await).await?.is_some())
     }
 }

@@ -1,7 +1,7 @@
 //! Connects to the cluster's Kubernetes API.
 
 use anyhow::Result;
-use keelyard_engine::{Failure, Outage};
+use keelyard_engine::{Outage, retry_read};
 use keelyard_target::ApiAccess;
 
 use crate::live_cluster::LiveCluster;
@@ -12,7 +12,7 @@ pub(crate) async fn connect(project: &Project) -> Result<ApiAccess> {
 }
 
 async fn probe(project: &Project) -> Result<ApiAccess> {
-    let Some(cluster) = LiveCluster::read(project).await.map_err(Failure::into_error)? else {
+    let Some(cluster) = retry_read(async || LiveCluster::read(project).await).await? else {
         return Ok(ApiAccess::NoCluster);
     };
     if !cluster.is_running() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use keelyard_engine::{Failure, Outage};
+use keelyard_engine::{Outage, retry_read};
 use keelyard_target::{ApiAccess, Coverage, Kubeconfig};
 
 use super::eks::cluster::LiveCluster;
@@ -27,7 +27,7 @@ pub(crate) async fn if_reachable(
 }
 
 async fn probe(account: &Account) -> Result<ApiAccess> {
-    let Some(cluster) = LiveCluster::read(account).await.map_err(Failure::into_error)? else {
+    let Some(cluster) = retry_read(async || LiveCluster::read(account).await).await? else {
         return Ok(ApiAccess::NoCluster);
     };
     if !cluster.is_running() {

@@ -83,6 +83,13 @@ fn every_fifth_request_may_be_throttled() {
 }
 
 #[test]
+fn every_read_of_the_cluster_is_retried() {
+    let fault =
+        Fault::new(403, "SERVICE_DISABLED", "Kubernetes Engine API has not been used before");
+    recovery::a_destroy_retries_each_call(applied, "container.clusters.get", &fault);
+}
+
+#[test]
 fn transient_errors_are_retried() {
     for (action, status, code, message) in [
         ("serviceusage.services.enable", 400, "FAILED_PRECONDITION", "Precondition check failed."),

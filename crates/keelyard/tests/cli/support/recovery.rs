@@ -80,6 +80,22 @@ pub(crate) fn assert_retries<F: Fake, T>(
     assert!(tries.any(|it| it.has_failed) && tries.any(|it| !it.has_failed), "{action}");
 }
 
+/// Fails each call of `action` in turn, because every place that makes the call must retry it.
+pub(crate) fn a_destroy_retries_each_call<F: Fake>(
+    applied: impl Fn() -> CloudProject<F> + Sync,
+    action: &str,
+    fault: &Fault,
+) {
+    let undisturbed = applied();
+    undisturbed.destroy();
+    let count = undisturbed.calls().iter().filter(|it| F::summarize(it).action == action).count();
+    for_each((0..count).map(|before| (action.to_owned(), before)).collect(), |point| {
+        let (project, fault) = (applied(), fault.clone());
+        inject_at(&project, point, move || Verdict::Refuse(fault.clone()));
+        project.destroy();
+    });
+}
+
 /// Disturbs the apply of a new `project` at each chosen point, and asserts that one more apply
 /// gives the same result as an undisturbed one.
 fn apply_converges<F: Fake>(
