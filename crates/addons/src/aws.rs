@@ -1,30 +1,48 @@
 //! IAM roles and policies for the add-ons that call AWS.
 
-use keelyard_spec::addons::{AwsAddon, Identity};
-use keelyard_spec::eks::Region;
+use keelyard_spec::addons::{AwsAddon, Identity, WorkloadRole};
+use keelyard_spec::eks::{Eks, Region};
 use serde_json::{Value, json};
 
+use crate::context::Context;
 use crate::release::ValuesFor;
-use crate::{Bundle, CloudNeed, Release, ResourceOutput, WorkloadIdentity};
+use crate::{Bundle, CloudNeed, Release, ResourceOutput, StatedPermissions, WorkloadIdentity};
 
 pub(crate) const EKS_CHARTS: &str = "https://aws.github.io/eks-charts";
 
+/// The annotation from which IRSA takes a `ServiceAccount`'s role.
+pub const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
+
 impl WorkloadIdentity {
     pub(crate) fn new(
-        addon: &str,
+        context: Context<'_>,
+        purpose: String,
         namespace: &str,
         service_account: &str,
-        settings: &AwsAddon,
+        settings: &WorkloadRole,
     ) -> Self {
+        let stated =
+            |eks: &Eks| StatedPermissions::of(&settings.permissions, &eks.region, context.contents);
         Self {
-            purpose: format!("addon-{addon}"),
+            purpose,
             namespace: namespace.to_owned(),
             service_account: service_account.to_owned(),
             managed_addon: None,
             policies: Vec::new(),
             statements: Vec::new(),
-            settings: (*settings.role).clone(),
+            stated: context.eks().map(stated).unwrap_or_default(),
+            settings: settings.clone(),
         }
+    }
+
+    pub(crate) fn of_addon(
+        context: Context<'_>,
+        addon: &str,
+        namespace: &str,
+        service_account: &str,
+        settings: &AwsAddon,
+    ) -> Self {
+        Self::new(context, format!("addon-{addon}"), namespace, service_account, &settings.role)
     }
 }
 
@@ -33,6 +51,7 @@ impl Release {
     /// `for_irsa` returns the Helm values that annotate the service account with the role's ARN.
     pub(crate) fn with_role(
         mut self,
+        context: Context<'_>,
         settings: &AwsAddon,
         policies: &[&'static str],
         statements: Vec<Value>,
@@ -41,7 +60,7 @@ impl Release {
         let identity = WorkloadIdentity {
             policies: policies.to_vec(),
             statements,
-            ..WorkloadIdentity::new(&self.name, &self.namespace, &self.name, settings)
+            ..WorkloadIdentity::of_addon(context, &self.name, &self.namespace, &self.name, settings)
         };
         if identity.settings.identity == Identity::Irsa {
             self.outputs.push((ResourceOutput::Role(identity.purpose.clone()), for_irsa));
@@ -51,7 +70,7 @@ impl Release {
 }
 
 pub(crate) fn annotated_account(role: &str) -> Value {
-    json!({"serviceAccount": {"annotations": {"eks.amazonaws.com/role-arn": role}}})
+    json!({"serviceAccount": {"annotations": {ROLE_ANNOTATION: role}}})
 }
 
 /// A pod gets its credentials when it starts, so this annotation restarts the pods if the role

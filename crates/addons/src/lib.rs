@@ -2,6 +2,7 @@
 //!
 //! The target provides what an add-on needs from the cloud, and `incluster` provides the rest.
 
+mod access;
 mod aws;
 mod catalogue;
 mod charts;
@@ -10,18 +11,30 @@ mod firewall;
 mod load_balancer;
 mod managed;
 mod needs;
+mod objects;
+mod presets;
 mod release;
+mod service_accounts;
 mod storage_class;
 mod tls;
+mod values_from;
 
+pub use access::access_group;
+pub use aws::ROLE_ANNOTATION;
 pub use catalogue::{
     CNI_POLICY, LOAD_BALANCER_CONTROLLER, Pods, agones, has_autoscaler, has_node_for_dns, pods,
 };
 pub use charts::charts_in_order;
+pub use objects::GeneratedObject;
+pub use presets::StatedPermissions;
+pub use service_accounts::GOOGLE_ACCOUNT_ANNOTATION;
+use std::collections::BTreeMap;
+pub use values_from::ValuesFrom;
+
 use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
 pub use managed::{Managed, ManagedStage};
-pub use needs::{CloudNeed, LogGroup, OpenPorts, WorkloadIdentity};
+pub use needs::{CloudNeed, GoogleIdentity, GoogleRights, LogGroup, OpenPorts, WorkloadIdentity};
 pub use release::{Release, ResourceOutput, Stage};
 pub use storage_class::StorageClass;
 pub use tls::{Certificate, CertificateSubject, SecretEntry};
@@ -30,7 +43,7 @@ use crate::context::Context;
 
 const KUBE_SYSTEM: &str = "kube-system";
 
-/// The add-ons and charts of a cluster file, including the add-ons that they require.
+/// The add-ons, charts, ServiceAccounts and RBAC objects of a cluster file, with all that they need.
 #[derive(Default)]
 pub struct Bundle {
     /// The Helm releases, in the order in which they are installed.
@@ -38,6 +51,9 @@ pub struct Bundle {
     /// The EKS managed add-ons, in the order in which they are created.
     pub managed: Vec<Managed>,
     pub needs: Vec<CloudNeed>,
+    pub objects: Vec<GeneratedObject>,
+    /// What the file adds to the role of each EKS pool's nodes, by the pool's name.
+    pub node_permissions: BTreeMap<String, StatedPermissions>,
     /// The StorageClass to create if the cluster has no default one.
     pub default_storage_class: Option<StorageClass>,
 }
@@ -46,6 +62,15 @@ impl Bundle {
     pub fn of(file: &Cluster, contents: &Contents) -> Self {
         let (context, mut bundle) = (Context { file, contents }, Self::default());
         bundle.extend(catalogue::bundles(context).chain(managed::others(context)));
+        bundle.extend(service_accounts::bundles(context));
+        bundle.objects.extend(access::objects(file));
+        if let Some(eks) = context.eks() {
+            for (name, pool) in file.pools.iter() {
+                let settings = &eks.role_of(&pool.eks).permissions;
+                let stated = StatedPermissions::of(settings, &eks.region, contents);
+                bundle.node_permissions.insert(name.to_string(), stated);
+            }
+        }
         bundle.managed.extend(managed::implied_agent(context, &bundle));
         bundle.managed.sort_by_key(|addon| addon.stage);
         bundle.releases.extend(charts::releases(context));
@@ -61,14 +86,29 @@ impl Bundle {
     pub fn identities(&self) -> impl Iterator<Item = &WorkloadIdentity> {
         self.needs.iter().filter_map(|need| match need {
             CloudNeed::Identity(identity) => Some(identity),
-            CloudNeed::LogGroup(_) | CloudNeed::Ports(_) => None,
+            _ => None,
         })
+    }
+
+    pub fn google_identities(&self) -> impl Iterator<Item = &GoogleIdentity> {
+        self.needs.iter().filter_map(|need| match need {
+            CloudNeed::GoogleIdentity(identity) => Some(identity),
+            _ => None,
+        })
+    }
+
+    /// The outputs that `valuesFrom` refers to.
+    pub fn referenced_outputs(&self) -> impl Iterator<Item = &ResourceOutput> {
+        let of_releases = self.releases.iter().map(|it| &it.values_from);
+        of_releases
+            .chain(self.managed.iter().map(|it| &it.values_from))
+            .flat_map(ValuesFrom::outputs)
     }
 
     pub fn open_ports(&self) -> impl Iterator<Item = &OpenPorts> {
         self.needs.iter().filter_map(|need| match need {
             CloudNeed::Ports(ports) => Some(ports),
-            CloudNeed::Identity(_) | CloudNeed::LogGroup(_) => None,
+            _ => None,
         })
     }
 
@@ -92,10 +132,14 @@ impl From<Managed> for Bundle {
 
 impl Extend<Self> for Bundle {
     fn extend<All: IntoIterator<Item = Self>>(&mut self, all: All) {
-        for Self { releases, managed, needs, default_storage_class } in all {
+        for Self { releases, managed, needs, objects, node_permissions, default_storage_class } in
+            all
+        {
             self.releases.extend(releases);
             self.managed.extend(managed);
             self.needs.extend(needs);
+            self.objects.extend(objects);
+            self.node_permissions.extend(node_permissions);
             self.default_storage_class = self.default_storage_class.or(default_storage_class);
         }
     }

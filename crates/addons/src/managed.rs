@@ -8,7 +8,7 @@ use keelyard_spec::eks::CoreAddon;
 use serde_json::Value;
 
 use crate::context::{Context, merged, without_files};
-use crate::{Bundle, CloudNeed, KUBE_SYSTEM, WorkloadIdentity};
+use crate::{Bundle, CloudNeed, KUBE_SYSTEM, ValuesFrom, WorkloadIdentity};
 
 const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
 
@@ -20,11 +20,13 @@ pub struct Managed {
     pub version: Option<String>,
     /// The position in the file of the add-on's `version`, or otherwise of the add-on.
     pub place: Span,
+    /// The values, apart from those of `values_from`.
     pub values: Value,
+    pub values_from: ValuesFrom,
     /// The position in the file of each top-level key of the inline values.
     pub value_places: Vec<(String, Span)>,
-    /// The part of `values` that does not come from a values file, and so may be shown.
-    pub public_values: Value,
+    values_from_files: Value,
+    inline_values: Value,
     pub stage: ManagedStage,
     /// Whether the add-on is installed although the file does not list it. If so, its values stay
     /// as they are, and an installation that keelyard does not own is good enough.
@@ -65,12 +67,20 @@ impl Managed {
                 .keys()
                 .map(|key| (key.value.clone(), key.span))
                 .collect(),
-            public_values: without_files(&values, &from_files, &inline),
             values,
+            values_from: ValuesFrom::of(context, name, addon),
+            values_from_files: from_files,
+            inline_values: inline,
             stage,
             is_implied: false,
             timeout: *addon.timeout,
         }
+    }
+
+    /// The part of `values` that is neither secret nor from a values file, and so may be shown.
+    pub fn public_values(&self, values: &Value) -> Value {
+        let values = without_files(values, &self.values_from_files, &self.inline_values);
+        self.values_from.without_secrets(values)
     }
 
     fn implied(context: Context<'_>, name: &str, stage: ManagedStage) -> Self {
@@ -92,12 +102,13 @@ impl Managed {
     /// Gives the managed `policy` to the service account `account` in `kube-system`.
     pub(crate) fn with_role(
         self,
+        context: Context<'_>,
         key: &str,
         account: &str,
         policy: &'static str,
         settings: &AwsAddon,
     ) -> Bundle {
-        let identity = WorkloadIdentity::new(key, KUBE_SYSTEM, account, settings);
+        let identity = WorkloadIdentity::of_addon(context, key, KUBE_SYSTEM, account, settings);
         self.with_identity(WorkloadIdentity { policies: vec![policy], ..identity })
     }
 
@@ -119,7 +130,13 @@ fn other(context: Context<'_>, name: &str, settings: &addons::Managed) -> Bundle
     let addon = Managed::new(context, name, stage, &settings.aws.addon, None);
     let Some(account) = settings.service_account.as_deref() else { return addon.into() };
     let (namespace, account) = account.split_once('/').unwrap_or((KUBE_SYSTEM, account));
-    addon.with_identity(WorkloadIdentity::new(name, namespace, account, &settings.aws))
+    addon.with_identity(WorkloadIdentity::of_addon(
+        context,
+        name,
+        namespace,
+        account,
+        &settings.aws,
+    ))
 }
 
 /// The Pod Identity agent, if a role in `bundle` needs it and the file does not list it.

@@ -1,4 +1,4 @@
-//! What pods need from a cloud. Add-ons state it, and each cloud target provides it or refuses.
+//! What pods need from a cloud. Add-ons and `serviceAccounts` state it, and each cloud target provides it or refuses.
 
 use keelyard_spec::FirewallRule;
 use keelyard_spec::addons::WorkloadRole;
@@ -7,6 +7,7 @@ use serde_json::Value;
 #[derive(Clone)]
 pub enum CloudNeed {
     Identity(WorkloadIdentity),
+    GoogleIdentity(GoogleIdentity),
     LogGroup(LogGroup),
     Ports(OpenPorts),
 }
@@ -24,7 +25,24 @@ pub struct WorkloadIdentity {
     pub policies: Vec<&'static str>,
     /// The statements of an inline policy, for what no managed policy allows.
     pub statements: Vec<Value>,
+    pub stated: crate::StatedPermissions,
     pub settings: WorkloadRole,
+}
+
+/// What the pods of one `ServiceAccount` may do in Google Cloud.
+#[derive(Clone)]
+pub struct GoogleIdentity {
+    pub namespace: String,
+    pub service_account: String,
+    pub rights: GoogleRights,
+}
+
+#[derive(Clone)]
+pub enum GoogleRights {
+    /// The pods have these roles on the project.
+    Roles(Vec<String>),
+    /// The pods act as the Google service account with this email address.
+    Account(String),
 }
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use keelyard_tools::{ChartOverrides, ChartSource, PublishedChart};
 use serde_json::Value;
 
 use crate::context::{Context, merged, without_files};
-use crate::{Certificate, agones};
+use crate::{Certificate, ValuesFrom, agones};
 
 /// A release has no `Debug`, because its values may be secret.
 #[derive(Clone)]
@@ -31,6 +31,7 @@ pub struct Release {
     pub(crate) outputs: Vec<(ResourceOutput, ValuesFor)>,
     pub(crate) values_from_files: Value,
     pub(crate) inline_values: Value,
+    pub values_from: ValuesFrom,
     pub timeout: Duration,
     /// Whether the release is ready only when each of its load balancers has an address.
     pub awaits_load_balancers: bool,
@@ -79,15 +80,38 @@ impl Stage {
 /// A chart value that is known only after another resource has been created.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ResourceOutput {
-    /// The ID of the cluster's VPC.
-    Vpc,
+    /// The output that `status` shows under this name.
+    Status(String),
+    /// The address of a Service's load balancer, among the releases that precede `wanted_by`.
+    LoadBalancer { service: String, wanted_by: String },
     /// The ARN of the role with this purpose.
     Role(String),
-    /// The static IP address with this name in `gke.addresses`.
-    Address(String),
+
     /// The CA bundle, in PEM format, with which clients verify the release's certificate of this
     /// name.
     CaBundle(&'static str),
+}
+
+impl ResourceOutput {
+    pub(crate) fn vpc() -> Self {
+        Self::Status("vpc".to_owned())
+    }
+
+    /// The static IP address with this name in `gke.addresses`.
+    pub(crate) fn address(name: &str) -> Self {
+        let [address, _] = keelyard_spec::outputs::of_address(name);
+        Self::Status(address)
+    }
+
+    /// The name that `valuesFrom` gives it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Status(name) | Self::LoadBalancer { service: name, .. } | Self::Role(name) => {
+                name
+            }
+            Self::CaBundle(name) => name,
+        }
+    }
 }
 
 /// How an add-on's chart is installed, unless the cluster file overrides it.
@@ -134,6 +158,7 @@ impl Release {
             outputs: Vec::new(),
             values_from_files: context.values_from_files(addon),
             inline_values: addon.chart.values.to_plain(),
+            values_from: ValuesFrom::of(context, name, addon),
             timeout: *addon.timeout,
             awaits_load_balancers: context.is_cloud(),
             load_balancers: 0,
@@ -143,27 +168,42 @@ impl Release {
         }
     }
 
-    /// The values to give Helm. Values files override keelyard's own values, and inline values
-    /// override both.
-    pub fn values(&self, resolve: impl Fn(&ResourceOutput) -> String) -> Value {
+    /// The values to give Helm: keelyard's own, then those of values files, inline values and
+    /// `valuesFrom`. `live` is the values of the last revision.
+    pub fn values(
+        &self,
+        live: Option<&Value>,
+        resolve: impl Fn(&ResourceOutput) -> String,
+    ) -> Value {
         let outputs = self.outputs.iter().map(|(output, values)| values(&resolve(output)));
-        let given = [self.values_from_files.clone(), self.inline_values.clone()];
-        merged([self.own_values.clone()].into_iter().chain(outputs).chain(given))
+        self.over(merged([self.own_values.clone()].into_iter().chain(outputs)), live, resolve)
     }
 
-    /// The values that the user has set, in values files or inline.
-    pub fn user_values(&self) -> Value {
-        merged([self.values_from_files.clone(), self.inline_values.clone()])
+    /// The values that the user has set.
+    pub fn user_values(&self, resolve: impl Fn(&ResourceOutput) -> String) -> Value {
+        self.over(merged([]), None, resolve)
+    }
+
+    fn over(
+        &self,
+        own: Value,
+        live: Option<&Value>,
+        resolve: impl Fn(&ResourceOutput) -> String,
+    ) -> Value {
+        let mut values = merged([own, self.values_from_files.clone(), self.inline_values.clone()]);
+        self.values_from.set_in(&mut values, live, resolve);
+        values
     }
 
     /// The outputs of other resources that the values need.
     pub fn outputs(&self) -> impl Iterator<Item = &ResourceOutput> {
-        self.outputs.iter().map(|(output, _)| output)
+        self.outputs.iter().map(|(output, _)| output).chain(self.values_from.outputs())
     }
 
-    /// The part of `values` that does not come from a values file, and so may be shown.
+    /// The part of `values` that is neither secret nor from a values file, and so may be shown.
     pub fn public_values(&self, values: &Value) -> Value {
-        without_files(values, &self.values_from_files, &self.inline_values)
+        let values = without_files(values, &self.values_from_files, &self.inline_values);
+        self.values_from.without_secrets(values)
     }
 
     /// A warning, if the chart's maintainers do not support `version` on this cluster's Kubernetes

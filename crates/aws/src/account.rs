@@ -1,9 +1,13 @@
 //! The SDK clients for one region of one account.
 
 use aws_config::SdkConfig;
+use keelyard_engine::Result;
 use keelyard_facts::Date;
 use keelyard_target::Connection;
+use tokio::sync::OnceCell;
 
+use crate::clients::iam::role_name;
+use crate::errors::{WithAction, required};
 use crate::names::Names;
 use crate::prices::Prices;
 use crate::transport::NameOperation;
@@ -19,6 +23,26 @@ pub(crate) struct Account {
     pub(crate) logs: aws_sdk_cloudwatchlogs::Client,
     pub(crate) auto_scaling: aws_sdk_autoscaling::Client,
     pub(crate) api: Connection,
+    caller: OnceCell<Caller>,
+}
+
+/// Whose credentials the run has.
+pub(crate) struct Caller {
+    pub(crate) account: String,
+    /// The ARN of a user, or of a role's session.
+    pub(crate) arn: String,
+}
+
+impl Caller {
+    /// Whether `principal` is this user, or the role of this session. A session's ARN lacks the
+    /// role's path.
+    pub(crate) fn is(&self, principal: &str) -> bool {
+        let session = self.arn.split_once(":assumed-role/").and_then(|(_, it)| it.split_once('/'));
+        let is_role = |(role, _)| {
+            principal.contains(&format!(":{}:role/", self.account)) && role_name(principal) == role
+        };
+        self.arn == principal || session.is_some_and(is_role)
+    }
 }
 
 impl Account {
@@ -35,6 +59,24 @@ impl Account {
             auto_scaling: aws_sdk_autoscaling::Client::new(&config),
             api: Connection::default(),
             config,
+            caller: OnceCell::new(),
         }
+    }
+
+    pub(crate) async fn caller(&self) -> Result<&Caller> {
+        let read = async || {
+            let request = aws_sdk_sts::Client::new(&self.config).get_caller_identity();
+            let identity = request.send().await.action("sts:GetCallerIdentity")?;
+            Ok(Caller {
+                account: required(identity.account, "account")?,
+                arn: required(identity.arn, "ARN")?,
+            })
+        };
+        self.caller.get_or_try_init(read).await
+    }
+
+    /// The caller, once [`Self::caller`] has returned it.
+    pub(crate) fn known_caller(&self) -> Option<&Caller> {
+        self.caller.get()
     }
 }

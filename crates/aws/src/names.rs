@@ -26,8 +26,15 @@ impl Names {
         Self { cluster: name.to_string(), region: region.clone(), owner, scope }
     }
 
+    /// The names of a cluster that was found in the account. They are only good for reading it.
+    pub(crate) fn of_live(cluster: &str, region: &Region, owner: &str) -> Self {
+        let (cluster, owner) = (cluster.to_owned(), format!("{owner:0<SHORT$}"));
+        Self { scope: format!("{cluster}-{region}"), cluster, region: region.clone(), owner }
+    }
+
+    /// The purpose of a `ServiceAccount`'s role is `NAMESPACE/NAME`, and IAM allows no slash.
     pub(crate) fn role(&self, purpose: &str) -> String {
-        shortened(format!("{}-{purpose}", self.scope), MAX_ROLE_NAME)
+        shortened(format!("{}-{}", self.scope, purpose.replace('/', ".")), MAX_ROLE_NAME)
     }
 
     /// The prefix of every name that [`Self::role`] returns.

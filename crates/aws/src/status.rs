@@ -8,7 +8,7 @@ use keelyard_cloud::nodes::Nodes;
 use keelyard_cloud::sorted;
 use keelyard_engine::{Found, Ownership, Result};
 use keelyard_spec::Cluster;
-use keelyard_target::{ApiAccess, CloudPool, Component, Health, PoolStatus, Status};
+use keelyard_target::{ApiAccess, CloudPool, Component, Health, Outputs, PoolStatus, Status};
 use serde_json::json;
 
 use crate::account::Account;
@@ -18,11 +18,13 @@ use crate::clients::eks::node_group::{GROUP_LABEL, NodeGroup};
 use crate::clients::iam::role_name;
 use crate::kinds::addon::LiveAddon;
 use crate::kinds::ec2::elastic_ip::ElasticIp;
-use crate::kinds::ec2::kind::Resource;
+use crate::kinds::ec2::kind::{Live, Resource};
 use crate::kinds::ec2::security_group::SecurityGroup;
 use crate::kinds::ec2::subnet::Subnet;
 use crate::kinds::pool::{self, LivePool};
+use crate::kinds::role;
 use crate::tags::ownership;
+use keelyard_spec::outputs::role_of_service_account;
 
 /// `api` is `None` if the Kubernetes API is not to be queried.
 pub(crate) async fn of(
@@ -32,12 +34,13 @@ pub(crate) async fn of(
     api: Option<ApiAccess>,
 ) -> Result<Status> {
     let ours = || owned_by(&account.names);
-    let (pools, addons, groups, subnets, elastic_ips) = futures::try_join!(
+    let (pools, addons, groups, subnets, elastic_ips, roles) = futures::try_join!(
         pool::all(account, &[]),
         LiveAddon::all(account),
         SecurityGroup::find(account, ours()),
         Subnet::find(account, ours()),
         ElasticIp::find(account, ours()),
+        role_outputs(account, file),
     )?;
     let nodes = Nodes::read(api, GROUP_LABEL).await;
     let pools = pools.iter().filter_map(|pool| {
@@ -75,28 +78,8 @@ pub(crate) async fn of(
         version: Some(it.version),
     });
 
-    let listed = |ids: Vec<&String>| (!ids.is_empty()).then(|| sorted(ids).join(","));
-    let subnets = |is_public| {
-        listed(
-            subnets
-                .iter()
-                .filter(|it| it.state.assigns_public_ips == is_public)
-                .map(|it| &it.id)
-                .collect(),
-        )
-    };
-    let outputs = [
-        ("arn", Some(cluster.arn.clone())),
-        ("endpoint", cluster.url.clone()),
-        ("oidcIssuer", cluster.issuer.clone()),
-        ("roleArn", Some(cluster.role.clone())),
-        ("securityGroup", cluster.security_group.clone()),
-        ("serviceRange", cluster.services.clone()),
-        ("vpc", Some(cluster.vpc.clone())),
-        ("privateSubnets", subnets(false)),
-        ("publicSubnets", subnets(true)),
-        ("natAddresses", listed(elastic_ips.iter().flat_map(|it| &it.state.public).collect())),
-    ];
+    let mut outputs = cluster_outputs(cluster);
+    outputs.extend(network_outputs(&subnets, &elastic_ips).into_iter().chain(roles));
     Ok(Status {
         warnings: Vec::new(),
         out_of_date: None,
@@ -107,11 +90,56 @@ pub(crate) async fn of(
         pools: pools.collect(),
         addons: addons.collect(),
         certificates: Vec::from_iter(cluster.endpoint().ok().and_then(|it| it.certificate())),
-        outputs: outputs
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-            .collect(),
+        outputs,
     })
+}
+
+pub(crate) fn cluster_outputs(cluster: &LiveCluster) -> Outputs {
+    named([
+        ("arn", Some(cluster.arn.clone())),
+        ("endpoint", cluster.url.clone()),
+        ("oidcIssuer", cluster.issuer.clone()),
+        ("roleArn", Some(cluster.role.clone())),
+        ("securityGroup", cluster.security_group.clone()),
+        ("serviceRange", cluster.services.clone()),
+        ("vpc", Some(cluster.vpc.clone())),
+    ])
+}
+
+pub(crate) fn network_outputs(
+    subnets: &[Live<<Subnet as Resource>::State>],
+    elastic_ips: &[Live<<ElasticIp as Resource>::State>],
+) -> Outputs {
+    let listed = |ids: Vec<&String>| (!ids.is_empty()).then(|| sorted(ids).join(","));
+    let subnets = |is_public| {
+        let alike = subnets.iter().filter(|it| it.state.assigns_public_ips == is_public);
+        listed(alike.map(|it| &it.id).collect())
+    };
+    named([
+        ("privateSubnets", subnets(false)),
+        ("publicSubnets", subnets(true)),
+        ("natAddresses", listed(elastic_ips.iter().flat_map(|it| &it.state.public).collect())),
+    ])
+}
+
+fn named<const N: usize>(outputs: [(&str, Option<String>); N]) -> Outputs {
+    outputs.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+/// The role of each of the file's `serviceAccounts`.
+async fn role_outputs(account: &Account, file: &Cluster) -> Result<Outputs> {
+    let settings =
+        file.service_accounts().filter_map(|it| Some((it.path(), it.settings.eks.as_ref()?)));
+    let settings: Vec<_> = settings.collect();
+    let created = if settings.is_empty() { Vec::new() } else { role::all(account, &[]).await? };
+    let outputs = settings.into_iter().filter_map(|(path, it)| {
+        let own = || Some(created.iter().find(|it| it.name == path)?.id.clone());
+        Some((
+            role_of_service_account(&path),
+            it.role.arn.as_ref().map(ToString::to_string).or_else(own)?,
+        ))
+    });
+    Ok(outputs.collect())
 }
 
 fn of_pool(
@@ -132,10 +160,30 @@ fn of_pool(
         _ if group.is_usable() && nodes.health(&group.name, group.size).is_ready() => Health::Ready,
         _ => Health::Broken(group.status_message()),
     };
+    PoolStatus {
+        name: pool.name.clone(),
+        generation: pool.observed.generation,
+        kubernetes: format!("1.{}", group.minor.unwrap_or(cluster.minor)),
+        nodes: nodes.of(&group.name),
+        cloud: Some(CloudPool {
+            min: group.min,
+            max: group.max,
+            size: group.size,
+            health,
+            outputs: pool_outputs(&cluster.name, group, security_group),
+        }),
+    }
+}
+
+pub(crate) fn pool_outputs(
+    cluster: &str,
+    group: &NodeGroup,
+    security_group: Option<&str>,
+) -> BTreeMap<&'static str, serde_json::Value> {
     let template = group.template.as_ref();
     let mut outputs = BTreeMap::from([
         ("nodeGroup", json!(group.name)),
-        ("id", json!(format!("{}:{}", cluster.name, group.name))),
+        ("id", json!(format!("{cluster}:{}", group.name))),
         ("arn", json!(group.arn)),
         ("status", json!(group.status.as_str())),
         ("roleArn", json!(group.role)),
@@ -150,17 +198,5 @@ fn of_pool(
         ("tags", json!(group.tags)),
     ]);
     outputs.retain(|_, value| !value.is_null());
-    PoolStatus {
-        name: pool.name.clone(),
-        generation: pool.observed.generation,
-        kubernetes: format!("1.{}", group.minor.unwrap_or(cluster.minor)),
-        nodes: nodes.of(&group.name),
-        cloud: Some(CloudPool {
-            min: group.min,
-            max: group.max,
-            size: group.size,
-            health,
-            outputs,
-        }),
-    }
+    outputs
 }

@@ -1,5 +1,6 @@
 //! The `Target` through which the commands reach an EKS cluster.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,11 +10,11 @@ use async_trait::async_trait;
 use keelyard_addons::Bundle;
 use keelyard_engine::{Graph, retry_read};
 use keelyard_facts::Date;
-use keelyard_spec::{Cluster, Diagnostic, eks};
+use keelyard_spec::{Cluster, Diagnostic, SecretLocation, eks};
 use keelyard_target::lock::Backend;
 use keelyard_target::{
     ApiAccess, ApplyOptions, Capabilities, Coverage, Goal, Infrastructure, Kubeconfig,
-    LiveVersions, Location, RunContext, Status, Target, UnpinnedVersions,
+    LiveVersions, Location, RunContext, Status, StoredSecret, Target, UnpinnedVersions,
 };
 use tokio::sync::OnceCell;
 
@@ -21,12 +22,13 @@ use crate::access::{Access, AssumedRole, Mfa};
 use crate::account::Account;
 use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::kubernetes;
+use crate::kinds::pod_identity::LiveAssociation;
 use crate::lock::SsmLock;
 use crate::lookup::{self, Lookups};
 use crate::names::Names;
 use crate::readiness::Creation;
 use crate::wanted::{self, Builder};
-use crate::{discovery, status};
+use crate::{discovery, secrets, status};
 
 pub struct Eks {
     file: Cluster,
@@ -80,7 +82,8 @@ impl Target for Eks {
     }
 
     async fn other_clusters(&self) -> Result<Vec<String>> {
-        retry_read(async || discovery::other_clusters(&self.account).await).await
+        let all = retry_read(async || discovery::owned_clusters(&self.account.eks).await).await?;
+        Ok(all.into_keys().filter(|it| *it != self.account.names.cluster).collect())
     }
 
     async fn is_protected(&self) -> Result<bool> {
@@ -162,6 +165,16 @@ impl Target for Eks {
                 Ok(Infrastructure::default())
             }
         }
+    }
+
+    async fn read_secret(&self, secret: &SecretLocation) -> Result<StoredSecret> {
+        let SecretLocation::Aws(id) = secret else { bail!("EKS cannot read {secret}") };
+        retry_read(async || secrets::read(&self.account, id).await).await
+    }
+
+    async fn pod_identity_times(&self) -> Result<BTreeMap<String, jiff::Timestamp>> {
+        let all = retry_read(async || LiveAssociation::all(&self.account).await).await?;
+        Ok(all.into_iter().filter_map(|it| Some((it.name(), it.created?))).collect())
     }
 
     async fn connect(&self) -> Result<ApiAccess> {

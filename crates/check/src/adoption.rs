@@ -9,8 +9,7 @@ pub(crate) fn check(file: &Cluster, report: &mut Diagnostics) {
     let firewall = || file.firewall.values().map(|rule| &rule.cloud_name);
     match &file.target {
         Target::Eks(eks) => {
-            let of_pools = file.pools.values().map(|pool| &pool.eks.role.role);
-            let roles = [&*eks.role, &eks.node_role.role].into_iter().chain(of_pools);
+            let roles = [&*eks.role].into_iter().chain(file.roles().map(|(role, _)| role));
             each_unique(roles.map(|role| &role.cloud_name), report);
             let ssh = file.pools.values().filter_map(|pool| pool.eks.template.ssh.as_ref());
             each_unique(ssh.map(|ssh| &ssh.cloud_name), report);

@@ -90,6 +90,11 @@ pub enum Consequence {
     /// Something could not be inspected. The text says what, and why.
     NotInspected(String),
 
+    /// The plan's fields are a forecast that the API server or Helm has not confirmed, for this reason.
+    NotValidated(String),
+    /// Takes away the administrator access of this principal, whose credentials the run uses.
+    LocksOutCaller(String),
+
     /// The next plan may find more to do.
     NeedsFollowUp,
     /// The change only finishes what other changes began, so it needs no approval of its own.

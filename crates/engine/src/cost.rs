@@ -41,7 +41,7 @@ impl Charge {
 impl Cost {
     /// The sum of the charges that have a price.
     pub fn total(&self) -> Monthly {
-        sum(self.charges.iter().map(|(_, charge)| charge))
+        Monthly::total(self.charges.iter().map(|(_, charge)| charge))
     }
 
     /// The difference in cost between the changed resources' charges `before` and `after` the plan.
@@ -54,12 +54,15 @@ impl Cost {
         };
         // A new cluster's change equals its total, which already lists the unpriced charges.
         (before.is_empty() || unpriced(before) == unpriced(after))
-            .then(|| sum(after) + -sum(before))
+            .then(|| Monthly::total(after) + -Monthly::total(before))
     }
 }
 
-fn sum<'a>(charges: impl IntoIterator<Item = &'a Charge>) -> Monthly {
-    charges.into_iter().filter_map(|charge| charge.monthly).fold(Monthly::default(), Add::add)
+impl Monthly {
+    /// The sum of those of `charges` that have a price.
+    pub fn total<'a>(charges: impl IntoIterator<Item = &'a Charge>) -> Self {
+        charges.into_iter().filter_map(|charge| charge.monthly).fold(Self::default(), Add::add)
+    }
 }
 
 impl Add for Monthly {

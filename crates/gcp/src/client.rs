@@ -29,7 +29,8 @@ const QUIET_RETRIES: Duration = Duration::from_secs(2);
 const SUCCESS: u16 = 200;
 
 /// Builds one of Google's clients, which must not retry by itself.
-pub(crate) type Build<C> = fn(Credentials) -> LocalBoxFuture<'static, client_builder::Result<C>>;
+pub(crate) type Build<C> =
+    Box<dyn Fn(Credentials) -> LocalBoxFuture<'static, client_builder::Result<C>>>;
 
 /// One of Google's clients. Each reads the machine's CA certificates anew, so it is built at its first use.
 pub(crate) struct Client<C> {

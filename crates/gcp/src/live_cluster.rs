@@ -17,7 +17,9 @@ use crate::errors::IfFound;
 use crate::failure_causes::explain;
 use crate::labels;
 use crate::names::Names;
+use crate::prices::Prices;
 use crate::project::Project;
+use keelyard_engine::Charge;
 
 #[derive(Clone)]
 pub(crate) struct LiveCluster {
@@ -52,6 +54,11 @@ impl LiveCluster {
             }
         })
         .await
+    }
+
+    pub(crate) fn charges(&self, prices: &Prices) -> Vec<Charge> {
+        let (minor, _) = crate::version::minor_and_patch(&self.model.current_master_version);
+        prices.control_plane(minor, Some(&self.channel()))
     }
 
     pub(crate) fn is_running(&self) -> bool {

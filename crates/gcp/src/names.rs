@@ -2,7 +2,7 @@
 //! never change.
 
 use keelyard_spec::Cluster;
-use keelyard_spec::gke::{Gke, Vpc};
+use keelyard_spec::gke::{Gke, Location};
 use keelyard_spec::names::{SHORT, owner, shortened};
 
 const MAX_NAME_LENGTH: usize = 63;
@@ -25,20 +25,26 @@ pub(crate) struct Names {
 
 impl Names {
     pub(crate) fn of(file: &Cluster, gke: &Gke) -> Self {
-        let (cluster, project, location) =
-            (file.name.as_str(), gke.project.as_str(), gke.location.as_str());
-        let vpc: Option<&Vpc> = gke.vpc.as_deref();
-        let host_project =
-            vpc.and_then(|vpc| vpc.projects().next()).map_or(project, |it| it.value.as_str());
+        let names = Self::of_live(gke.project.as_str(), gke.location.as_str(), file.name.as_str());
+        let Some(vpc) = gke.vpc.as_deref() else { return names };
+        Self {
+            host_project: vpc.projects().next().map_or(names.project.clone(), |it| it.to_string()),
+            existing_vpc: Some((vpc.network.name.to_string(), vpc.subnetwork.name.to_string())),
+            ..names
+        }
+    }
+
+    /// The names of a cluster that has its own network.
+    pub(crate) fn of_live(project: &str, location: &str, cluster: &str) -> Self {
         Self {
             owner: owner(&["gke", project, location, cluster]),
             cluster: cluster.to_owned(),
             project: project.to_owned(),
             location: location.to_owned(),
-            region: gke.location.region().to_owned(),
-            host_project: host_project.to_owned(),
-            existing_vpc: vpc
-                .map(|vpc| (vpc.network.name.to_string(), vpc.subnetwork.name.to_string())),
+            region: Location::new(location)
+                .map_or(location.to_owned(), |it| it.region().to_owned()),
+            host_project: project.to_owned(),
+            existing_vpc: None,
         }
     }
 
@@ -119,4 +125,13 @@ pub(crate) fn resource_path<'a>(link: impl Into<Option<&'a String>>) -> String {
 /// The last segment of a self link or a resource path.
 pub(crate) fn short_name<'a>(link: impl Into<Option<&'a String>>) -> &'a str {
     link.into().and_then(|link| link.rsplit('/').next()).unwrap_or_default()
+}
+
+/// The resource name of a service account in any project. With `-` for the project, a missing
+/// account cannot be told from a denied request. See `GetServiceAccountRequest`.
+/// <https://github.com/googleapis/googleapis/blob/master/google/iam/admin/v1/iam.proto>
+pub(crate) fn account_path(email: &str) -> String {
+    let domain = email.split_once('@').and_then(|(_, domain)| domain.split_once('.'));
+    let owner = domain.filter(|(_, rest)| *rest == "iam.gserviceaccount.com");
+    format!("projects/{}/serviceAccounts/{email}", owner.map_or("-", |it| it.0))
 }

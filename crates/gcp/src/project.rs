@@ -10,18 +10,40 @@ use google_cloud_container_v1::client::ClusterManager;
 use google_cloud_gax::retry_policy::NeverRetry;
 use google_cloud_iam_admin_v1::client::Iam;
 use google_cloud_resourcemanager_v3::client::Projects;
+use google_cloud_secretmanager_v1::client::SecretManagerService;
 use keelyard_engine::Result;
 use keelyard_facts::Date;
 use keelyard_target::Connection;
 
 use crate::client::Client;
 use crate::credentials::LazyCredentials;
-use crate::endpoint;
 use crate::errors::CallResult;
 use crate::names::Names;
 use crate::prices::Prices;
+use crate::{endpoint, oauth};
 
-/// Defines a method of [`Project`] for each client. Google's clients share no trait that builds them.
+/// A client that sends to `$url`, if there is one. Google's clients share no trait that builds them.
+macro_rules! client {
+    ($client:ty, $service:literal, $credentials:expr, $url:expr) => {{
+        let url: Option<String> = $url;
+        Client::new(
+            $service,
+            Rc::clone($credentials),
+            Box::new(move |credentials| {
+                let mut builder = <$client>::builder()
+                    .with_credentials(credentials)
+                    .with_retry_policy(NeverRetry)
+                    .with_attempt_timeout(Duration::from_mins(1));
+                if let Some(url) = &url {
+                    builder = builder.with_endpoint(url);
+                }
+                Box::pin(builder.build())
+            }),
+        )
+    }};
+}
+
+/// Defines a method of [`Project`] for each client.
 macro_rules! clients {
     ($($service:literal { $($name:ident: $client:ty,)* })*) => {
         struct Clients {
@@ -31,16 +53,7 @@ macro_rules! clients {
         impl Clients {
             fn new(credentials: &Rc<LazyCredentials>) -> Self {
                 Self {
-                    $($($name: Client::new($service, Rc::clone(credentials), |credentials| {
-                        let mut builder = <$client>::builder()
-                            .with_credentials(credentials)
-                            .with_retry_policy(NeverRetry)
-                            .with_attempt_timeout(Duration::from_mins(1));
-                        if let Some(url) = endpoint::custom_url() {
-                            builder = builder.with_endpoint(url);
-                        }
-                        Box::pin(builder.build())
-                    }),)*)*
+                    $($($name: client!($client, $service, credentials, endpoint::custom_url()),)*)*
                 }
             }
         }
@@ -103,7 +116,31 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn new(names: Names, today: Date) -> Self {
-        let credentials = Rc::default();
+        Self::with_credentials(names, today, Rc::default())
+    }
+
+    /// The same project and credentials, for another cluster.
+    pub(crate) fn for_cluster(&self, names: Names) -> Self {
+        Self::with_credentials(names, self.prices.today, Rc::clone(&self.credentials))
+    }
+
+    /// Secret Manager serves a regional secret only at the endpoint of its `region`.
+    pub(crate) fn secret_manager(&self, region: Option<&str>) -> Client<SecretManagerService> {
+        let regional = || Some(endpoint::url(&format!("secretmanager.{}.rep", region?)));
+        client!(
+            SecretManagerService,
+            "secretmanager",
+            &self.credentials,
+            endpoint::custom_url().or_else(regional)
+        )
+    }
+
+    /// The email address that the credentials belong to, if Google reveals it.
+    pub(crate) async fn caller(&self) -> Option<String> {
+        oauth::principal(&self.credentials.access_token().await.ok()?.text).await
+    }
+
+    fn with_credentials(names: Names, today: Date, credentials: Rc<LazyCredentials>) -> Self {
         Self {
             prices: Prices { region: names.region.clone(), today },
             names,

@@ -4,16 +4,16 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use keelyard_addons::Bundle;
 use keelyard_engine::{Graph, retry_read};
 use keelyard_facts::Date;
-use keelyard_spec::{Cluster, Diagnostic, gke};
+use keelyard_spec::{Cluster, Diagnostic, SecretLocation, gke};
 use keelyard_target::lock::Backend;
 use keelyard_target::{
     ApiAccess, Capabilities, Coverage, Goal, Infrastructure, Kubeconfig, LiveVersions, Location,
-    RunContext, Status, Target,
+    RunContext, Status, StoredSecret, Target,
 };
 use tokio::sync::OnceCell;
 
@@ -21,7 +21,7 @@ use crate::live_cluster::{self, LiveCluster};
 use crate::lookup::Lookups;
 use crate::names::Names;
 use crate::project::Project;
-use crate::{account, agones, dependents, kubernetes, labels, oauth, status, version, wanted};
+use crate::{account, agones, dependents, kubernetes, labels, secrets, status, version, wanted};
 
 pub struct Gke {
     file: Cluster,
@@ -42,11 +42,6 @@ impl Gke {
         self.lookups.get_or_try_init(|| retry_read(read)).await
     }
 
-    /// The principal that the credentials belong to. It is only displayed, so a failure is ignored.
-    async fn caller(&self) -> Option<String> {
-        oauth::principal(&self.project.credentials.access_token().await.ok()?.text).await
-    }
-
     async fn cluster(&self) -> Result<Option<LiveCluster>> {
         retry_read(async || LiveCluster::read(&self.project).await).await
     }
@@ -61,7 +56,7 @@ impl Target for Gke {
     async fn run_context(&self) -> Result<RunContext> {
         let Names { project, location, .. } = &self.project.names;
         let location = Location::Gke { project: project.clone(), location: location.clone() };
-        Ok(RunContext { location, caller: self.caller().await })
+        Ok(RunContext { location, caller: self.project.caller().await })
     }
 
     async fn other_clusters(&self) -> Result<Vec<String>> {
@@ -125,6 +120,11 @@ impl Target for Gke {
         }
     }
 
+    async fn read_secret(&self, secret: &SecretLocation) -> Result<StoredSecret> {
+        let SecretLocation::Gcp(name) = secret else { bail!("GKE cannot read {secret}") };
+        retry_read(async || secrets::read(&self.project, &self.settings, name).await).await
+    }
+
     async fn connect(&self) -> Result<ApiAccess> {
         kubernetes::connect(&self.project).await
     }
@@ -132,7 +132,9 @@ impl Target for Gke {
     async fn status(&self, coverage: Coverage) -> Result<Option<Status>> {
         let Some(cluster) = self.cluster().await? else { return Ok(None) };
         let api = if coverage == Coverage::Full { Some(self.connect().await?) } else { None };
-        retry_read(async || status::of(&self.project, &cluster, api.clone()).await).await.map(Some)
+        retry_read(async || status::of(&self.project, &self.file, &cluster, api.clone()).await)
+            .await
+            .map(Some)
     }
 
     async fn kubeconfig(&self, program: &Path) -> Result<Option<Kubeconfig>> {

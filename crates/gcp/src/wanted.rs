@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use keelyard_addons::agones::GAME_PORTS_RULE;
-use keelyard_addons::{CloudNeed, ResourceOutput};
+use keelyard_addons::{CloudNeed, GoogleIdentity, ResourceOutput};
 use keelyard_cloud::AdoptionName;
 use keelyard_cloud::disks::{Disks, Provider};
-use keelyard_engine::{Graph, Registered};
-use keelyard_spec::Cluster;
+use keelyard_engine::{Graph, Ref, Registered, ResourceId};
 use keelyard_spec::gke::Gke;
-use keelyard_target::{ApplyOptions, Data, Goal, Infrastructure, ResourceOutputs};
+use keelyard_spec::{Cluster, outputs};
+use keelyard_target::{ApplyOptions, Data, Goal, Infrastructure, ResourceOutputs, outputs_of_pool};
 
 use crate::kinds::CLUSTER_ID;
+use crate::kinds::access::{ClusterUser, ClusterUsers};
 use crate::kinds::address::{AddressSpec, Addresses};
 use crate::kinds::cluster::{ClusterSpec, Clusters};
 use crate::kinds::controller_resources::{self, ControllerResources};
@@ -27,9 +28,10 @@ use crate::kinds::vpc::network::Network;
 use crate::kinds::vpc::resource::VpcResource;
 use crate::kinds::vpc::router::Router;
 use crate::kinds::vpc::subnet::Subnet;
-use crate::labels;
+use crate::kinds::workload_identity::{IdentitySpec, WorkloadIdentities};
 use crate::lookup::Lookups;
 use crate::project::Project;
+use crate::{labels, status};
 
 /// The kinds that both apply and destroy register. Node pools are not among them.
 struct Kinds {
@@ -40,6 +42,8 @@ struct Kinds {
     addresses: Registered<Addresses>,
     accounts: Registered<ServiceAccounts>,
     clusters: Registered<Clusters>,
+    users: Registered<ClusterUsers>,
+    identities: Registered<WorkloadIdentities>,
 }
 
 impl Kinds {
@@ -63,11 +67,37 @@ impl Kinds {
                 is_destroy,
             }),
             accounts: graph.register(ServiceAccounts(Rc::clone(project))),
+            users: graph.register(ClusterUsers { project: Rc::clone(project), is_destroy }),
+            identities: graph.register(WorkloadIdentities(Rc::clone(project))),
             clusters: graph.register(Clusters {
                 project: Rc::clone(project),
                 labels,
                 timeout: *timeouts.cluster,
             }),
+        }
+    }
+
+    /// Adds the IAM bindings for the file's `access` and its `serviceAccounts`.
+    fn add_grants(
+        &self,
+        graph: &mut Graph,
+        file: &Cluster,
+        identities: &[&GoogleIdentity],
+        cluster: Ref<Clusters>,
+        needs: &[ResourceId],
+        outputs: &mut ResourceOutputs,
+    ) {
+        for user in ClusterUser::all(file) {
+            graph.add(&self.users, user.member.clone(), user, needs.iter().copied());
+        }
+        for GoogleIdentity { namespace, service_account, rights } in identities {
+            let (path, spec) = (
+                format!("{namespace}/{service_account}"),
+                IdentitySpec { rights: rights.clone(), cluster },
+            );
+            let output = ResourceOutput::Status(outputs::principal_of_service_account(&path));
+            let identity = graph.add(&self.identities, path, spec, needs.iter().copied());
+            outputs.add(output, move |inputs| Some(inputs.get(identity)?.principal.clone()));
         }
     }
 }
@@ -124,9 +154,11 @@ pub(crate) fn describe(
         router = Some(graph.add(&kinds.routers, &names.cluster, Router, [subnet]).id());
     }
     let mut rules: Vec<_> = file.firewall.iter().map(|(name, it)| (name.as_str(), it)).collect();
+    let mut identities = Vec::new();
     for need in needs_of_pods {
         match need {
             CloudNeed::Ports(ports) => rules.push((ports.name, &ports.rule)),
+            CloudNeed::GoogleIdentity(it) => identities.push(it),
             CloudNeed::Identity(it) => bail!("GKE cannot provide the IAM role {}", it.purpose),
             CloudNeed::LogGroup(it) => bail!("GKE cannot provide the log group {}", it.name),
         }
@@ -136,8 +168,9 @@ pub(crate) fn describe(
         let adoption_name = AdoptionName::of(address.cloud_name.as_ref());
         let spec = AddressSpec { name: name.to_string(), scope: address.scope, adoption_name };
         let address = graph.add(&kinds.addresses, name.as_str(), spec, [compute]);
-        outputs.add(ResourceOutput::Address(name.to_string()), move |inputs| {
-            inputs.get(address)?.address.clone()
+        let name = name.to_string();
+        outputs.add_status(outputs::of_address(&name), move |inputs| {
+            Some(status::address_outputs(&name, inputs.get(address)?))
         });
     }
 
@@ -146,13 +179,31 @@ pub(crate) fn describe(
     });
     let pools: Vec<_> = pools.collect();
     let spec = ClusterSpec::of(names, file, gke, lookups, &pools);
-    let cluster = graph
-        .add(&kinds.clusters, &names.cluster, spec, needs.iter().copied().chain([network]))
-        .id();
-    let pools = pools
-        .into_iter()
-        .map(|it| (it.name.clone(), graph.add(&pool_kind, it.name.clone(), it, [cluster]).id()));
+    let added =
+        graph.add(&kinds.clusters, &names.cluster, spec, needs.iter().copied().chain([network]));
+    let (cluster, shared) = (added.id(), Rc::clone(project));
+    outputs.add_status(outputs::GKE_CLUSTER, move |inputs| {
+        Some(status::cluster_outputs(&shared.names, inputs.get(added)?))
+    });
+    let pools = pools.into_iter().map(|spec| {
+        let (name, project) = (spec.name.clone(), Rc::clone(project));
+        let pool = graph.add(&pool_kind, &name, spec, [cluster]);
+        let own = name.clone();
+        outputs.add_status(
+            outputs::GKE_POOL.map(|it| outputs::of_pool(&name, it)),
+            move |inputs| {
+                Some(outputs_of_pool(
+                    &own,
+                    &status::pool_outputs(&project.names, &own, inputs.get(pool)?),
+                ))
+            },
+        );
+        (name, pool.id())
+    });
     let pools: Vec<_> = pools.collect();
+    let for_iam: Vec<_> =
+        enabled([service::RESOURCE_MANAGER, service::IAM]).chain([cluster]).collect();
+    kinds.add_grants(graph, file, &identities, added, &for_iam, &mut outputs);
     for (name, rule) in rules {
         // An adopted firewall rule is in use, so it may target the new network tags only once the nodes
         // have them. The game ports close on a pool only once they are no longer needed as the sign

@@ -29,15 +29,7 @@ pub(crate) async fn of(
     secrets: &Secrets,
     api: Option<ApiAccess>,
 ) -> Result<Status> {
-    let Context { file, settings, .. } = context;
-    let outputs = [
-        ("endpoint", Some(settings.endpoint.to_string())),
-        ("folder", Some(context.state.folder().display().to_string())),
-        ("podRange", settings.pods(file).map(|range| range.to_string())),
-        ("serviceRange", Some(Ignition::services(file).to_string())),
-        ("dnsAddress", Some(dns::address(file, settings).to_string())),
-        ("oidcIssuer", settings.aws.irsa.as_ref().map(|it| it.issuer.to_string())),
-    ];
+    let file = &context.file;
     let mut status = Status {
         name: file.name.to_string(),
         target: "ignition",
@@ -46,10 +38,7 @@ pub(crate) async fn of(
         pools: Vec::new(),
         addons: Vec::new(),
         certificates: Vec::new(),
-        outputs: outputs
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-            .collect(),
+        outputs: outputs(context),
         out_of_date: None,
         warnings: Vec::new(),
     };
@@ -215,4 +204,17 @@ fn pools(context: &Context, nodes: &[Node], kubernetes: &str) -> Vec<PoolStatus>
             cloud: None,
         })
         .collect()
+}
+
+pub(crate) fn outputs(context: &Context) -> keelyard_target::Outputs {
+    let Context { file, settings, .. } = context;
+    let outputs = [
+        ("endpoint", Some(settings.endpoint.to_string())),
+        ("folder", Some(context.state.folder().display().to_string())),
+        ("podRange", settings.pods(file).map(|range| range.to_string())),
+        ("serviceRange", Some(Ignition::services(file).to_string())),
+        ("dnsAddress", Some(dns::address(file, settings).to_string())),
+        ("oidcIssuer", settings.aws.irsa.as_ref().map(|it| it.issuer.to_string())),
+    ];
+    outputs.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }

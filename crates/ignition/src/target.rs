@@ -112,7 +112,11 @@ impl Target for Ignition {
             graph.register(StoredKeys(Rc::clone(&self.0)));
             graph.delete_in_order(token::KIND, keys::KIND);
         }
-        Ok(Infrastructure::default())
+        let (mut infrastructure, outputs) = (Infrastructure::default(), status::outputs(&self.0));
+        infrastructure
+            .outputs
+            .add_status(keelyard_spec::outputs::IGNITION, move |_| Some(outputs.clone()));
+        Ok(infrastructure)
     }
 
     async fn describe_in_cluster(&self, graph: &mut Graph, goal: Goal) -> Result<Vec<ResourceId>> {

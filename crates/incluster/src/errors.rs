@@ -37,6 +37,20 @@ pub(crate) fn is_final_answer(error: &kube::Error) -> bool {
     matches!(error, kube::Error::Api(status) if !matches!(status.code, 401 | 429))
 }
 
+/// Why a plan lacks a dry run, which needs the same permission as the write itself.
+pub(crate) const DRY_RUN_DENIED: &str =
+    "these credentials may not ask the API server for a dry run";
+
+/// Whether RBAC has refused the request, and not a quota or an admission policy.
+pub(crate) fn is_denied(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == 403 && is_denial(&status.message))
+}
+
+/// Whether `message` has the words with which the API server's authorization refuses a request.
+pub(crate) fn is_denial(message: &str) -> bool {
+    message.contains("is forbidden: User ") && message.contains(" cannot ")
+}
+
 /// Why the object failed validation. `None` if `error` has any other cause.
 pub(crate) fn rejection(error: &kube::Error, category: Category) -> Option<String> {
     let kube::Error::Api(status) = error else { return None };

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use keelyard_addons::{Bundle, Release, ResourceOutput, Stage};
-use keelyard_engine::{Graph, ObjectRef, Registered, ResourceId};
+use keelyard_engine::{Graph, ObjectRef, Ref, Registered, ResourceId};
 use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
 use keelyard_target::{Infrastructure, ResourceOutputs};
@@ -67,7 +67,8 @@ impl InCluster {
     ) {
         let Infrastructure { api, outputs, balancer: load_balancer_charge } = infrastructure;
         // Pods need the target's resources: nodes, a network, DNS and cloud identities.
-        let mut prerequisites = graph.resources();
+        let of_target = graph.resources();
+        let mut prerequisites = of_target.clone();
         let all = objects::desired_objects(file, contents, addons, &self.target.owner());
         let charts = addons.releases.iter().filter(|it| it.stage == Stage::Chart);
         let still_desired = StillDesired {
@@ -100,24 +101,34 @@ impl InCluster {
         for desired in early {
             let is_prerequisite =
                 desired.provides().is_some() || desired.category() == Category::Secret;
-            let added = kinds.add_object(graph, desired, &mut providers, &api);
+            // No pod can start before its ServiceAccount exists, so that waits for the identity.
+            let has_identity = matches!(
+                desired.provides(),
+                Some(Prerequisite::ServiceAccount { namespace, name })
+                    if file.service_accounts().any(|it| it.path() == format!("{namespace}/{name}"))
+            );
+            let needs = if has_identity { &of_target } else { &api };
+            let added = kinds.add_object(graph, desired, &mut providers, needs);
             prerequisites.extend(is_prerequisite.then_some(added));
         }
-        let mut added = Vec::<(&Release, ResourceId)>::new();
+        let mut added = Vec::<(&Release, Ref<Releases>)>::new();
         for release in &addons.releases {
             let earlier = added.iter().filter(|(other, _)| {
                 other.stage < release.stage || release.after.contains(&other.name)
             });
+            let earlier: Vec<_> = earlier.map(|(_, it)| *it).collect();
+            add_load_balancers(release, &earlier, &mut outputs.borrow_mut());
             let certificates =
                 kinds.add_certificates(graph, release, &providers, &api, &mut outputs.borrow_mut());
-            let needs = earlier.map(|(_, id)| *id).chain(prerequisites.clone()).chain(certificates);
-            let id = graph.add(&kinds.releases, &release.name, release.clone(), needs).id();
-            added.push((release, id));
+            let needs =
+                earlier.iter().map(|it| it.id()).chain(prerequisites.clone()).chain(certificates);
+            added
+                .push((release, graph.add(&kinds.releases, &release.name, release.clone(), needs)));
         }
         // The remaining objects wait for the add-ons but not for the user's charts, because a chart
         // may need such an object to become ready.
         prerequisites
-            .extend(added.iter().filter(|(it, _)| it.stage < Stage::Chart).map(|(_, id)| *id));
+            .extend(added.iter().filter(|(it, _)| it.stage < Stage::Chart).map(|(_, it)| it.id()));
         for desired in late {
             kinds.add_object(graph, desired, &mut providers, &prerequisites);
         }
@@ -143,7 +154,8 @@ impl InCluster {
                 timeouts: Rc::clone(&timeouts),
                 still_desired: Rc::clone(&still_desired),
                 spellings: RefCell::default(),
-                refusals: RefCell::default(),
+                dry_runs: RefCell::default(),
+                outputs: Rc::clone(&releases.outputs),
             };
             (category, graph.register(kind))
         });
@@ -174,6 +186,17 @@ impl InCluster {
             graph.delete_in_order(releases::KIND, then);
         }
         kinds
+    }
+}
+
+/// Adds the addresses that `release` takes from the Services of the `earlier` releases.
+fn add_load_balancers(release: &Release, earlier: &[Ref<Releases>], outputs: &mut ResourceOutputs) {
+    for output in release.outputs() {
+        let ResourceOutput::LoadBalancer { service, .. } = output else { continue };
+        let (service, earlier) = (service.clone(), earlier.to_vec());
+        outputs.add(output.clone(), move |inputs| {
+            earlier.iter().find_map(|it| inputs.get(*it)?.addresses.get(&service)).cloned()
+        });
     }
 }
 

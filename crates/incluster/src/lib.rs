@@ -6,6 +6,7 @@ mod errors;
 mod fields;
 mod game_servers;
 mod graph;
+mod identities;
 mod inspector;
 mod load_balancers;
 mod objects;

@@ -12,7 +12,7 @@ use keelyard_ignition::Ignition;
 use keelyard_incluster::{Finalizers, InCluster};
 use keelyard_run::{Host, Reporter};
 use keelyard_spec::Cluster;
-use keelyard_target::{Prompting, Target};
+use keelyard_target::{ClusterSummary, Prompting, Target};
 use keelyard_tools::ToolCache;
 
 use crate::ui::terminal::Terminal;
@@ -112,6 +112,16 @@ fn local(cluster: &Cluster, settings: &keelyard_spec::Local) -> Result<Rc<dyn Ta
         &state_directory()?,
         tool_cache()?,
     )))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn local_clusters() -> Result<Vec<ClusterSummary>> {
+    Ok(Vec::new())
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) fn local_clusters() -> Result<Vec<ClusterSummary>> {
+    keelyard_local::clusters(&state_directory()?)
 }
 
 /// The date that time-dependent rules and prices use.

@@ -8,6 +8,7 @@ mod environment;
 mod exit;
 mod file;
 mod interrupt;
+mod several;
 mod ui;
 
 use std::process::ExitCode;

@@ -22,4 +22,5 @@ mod target;
 mod toolchain;
 
 pub use internal::run_internal;
+pub use status::clusters;
 pub use target::Local;

@@ -1,11 +1,16 @@
 //! The status of a local cluster.
 
+use crate::state::State;
+use crate::toolchain::Toolchain;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use futures::future::try_join_all;
 use keelyard_bootstrap::Component;
-use keelyard_target::{self as target, Certificate, NodeStatus, PoolStatus, Status};
+use keelyard_target::{
+    self as target, Certificate, ClusterSummary, NodeStatus, Outputs, PoolStatus, Status,
+};
 use keelyard_tools::Tool;
 
 use crate::api::Probe;
@@ -25,15 +30,6 @@ pub(crate) async fn of(context: &Context, record: &ClusterRecord) -> Result<Stat
     let (control_plane, pools) = (control_plane.await?, LivePool::all(state).await);
     let certificates = (record.pki.named_cas().into_iter())
         .map(|(name, ca)| Ok(Certificate { name: name.to_owned(), expires: ca.expires()? }));
-    let kubectl = context.toolchain()?.exactly(Tool::Kubernetes, &record.kubernetes);
-    let mut outputs = BTreeMap::from([
-        ("endpoint", record.api_url()),
-        ("folder", state.folder().display().to_string()),
-        ("nodeRange", record.layout.nodes.to_string()),
-        ("podRange", record.layout.pods.to_string()),
-        ("serviceRange", record.layout.services.to_string()),
-    ]);
-    outputs.extend(kubectl.map(|it| ("kubectl", it.program("kubectl").display().to_string())));
     Ok(Status {
         warnings: Vec::new(),
         out_of_date: None,
@@ -44,7 +40,7 @@ pub(crate) async fn of(context: &Context, record: &ClusterRecord) -> Result<Stat
         pools: pools.map_err(keelyard_engine::Failure::into_error)?.into_iter().map(pool).collect(),
         addons: Vec::new(),
         certificates: certificates.collect::<Result<_>>()?,
-        outputs: outputs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        outputs: outputs(state, &context.toolchain()?, record),
     })
 }
 
@@ -62,4 +58,34 @@ fn pool(LivePool { record, nodes, .. }: LivePool) -> PoolStatus {
         nodes: nodes.collect(),
         cloud: None,
     }
+}
+
+pub(crate) fn outputs(state: &State, toolchain: &Toolchain, record: &ClusterRecord) -> Outputs {
+    let kubectl = toolchain.exactly(Tool::Kubernetes, &record.kubernetes);
+    let mut outputs = BTreeMap::from([
+        ("endpoint", record.api_url()),
+        ("folder", state.folder().display().to_string()),
+        ("nodeRange", record.layout.nodes.to_string()),
+        ("podRange", record.layout.pods.to_string()),
+        ("serviceRange", record.layout.services.to_string()),
+    ]);
+    outputs.extend(kubectl.map(|it| ("kubectl", it.program("kubectl").display().to_string())));
+    outputs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+/// The clusters in the state directory, whether or not they are running.
+pub fn clusters(state_folder: &Path) -> Result<Vec<ClusterSummary>> {
+    let mut all = Vec::new();
+    for name in State::new(state_folder, "any").layouts_by_cluster().into_keys() {
+        let state = State::new(state_folder, &name);
+        let Some(record) = state.record()? else { continue };
+        all.push(ClusterSummary {
+            name,
+            location: state.folder().display().to_string(),
+            kubernetes: record.kubernetes.to_string(),
+            nodes: state.pools()?.iter().map(|it| it.nodes.len()).sum::<usize>().try_into()?,
+            charges: Vec::new(),
+        });
+    }
+    Ok(all)
 }

@@ -88,10 +88,7 @@ impl Target for Local {
     }
 
     async fn describe(&self, graph: &mut Graph, goal: Goal, _: &Bundle) -> Result<Infrastructure> {
-        Ok(Infrastructure {
-            api: kinds::describe(&self.0, graph, goal)?,
-            ..Infrastructure::default()
-        })
+        kinds::describe(&self.0, graph, goal)
     }
 
     async fn prepare(

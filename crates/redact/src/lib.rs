@@ -74,6 +74,36 @@ pub fn remember_from_values(values: &Value, context: KeyContext, is_confidential
     });
 }
 
+/// Masks the secrets in free-form values. A scalar of unknown sensitivity is shown only if it
+/// `is_public`.
+pub fn mask_values(
+    value: &Value,
+    context: KeyContext,
+    is_public: &dyn Fn(&Value) -> bool,
+) -> Value {
+    let level = match value {
+        Value::Object(map) => {
+            let member = |(key, it): (&String, _)| {
+                (key.clone(), mask_values(it, context.member(map, key), is_public))
+            };
+            return map.iter().map(member).collect();
+        }
+        Value::Array(items) => {
+            let item = |(at, it)| mask_values(it, context.item(items[..at].last()), is_public);
+            return items.iter().enumerate().map(item).collect();
+        }
+        scalar => match context.sensitivity(scalar) {
+            Sensitivity::Setting => RedactionLevel::Setting,
+            Sensitivity::Name => RedactionLevel::Name,
+            Sensitivity::Unknown if is_public(scalar) => RedactionLevel::FreeText,
+            Sensitivity::Unknown | Sensitivity::Secret => return MASK.into(),
+        },
+    };
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let redacted = redact(&text, level);
+    if redacted == text { value.clone() } else { redacted.into() }
+}
+
 /// Remembers the secrets that patterns find in `text`, such as the credentials in a URL.
 pub fn remember_from_text(text: &str) {
     known().add_logins(text);

@@ -84,7 +84,8 @@ pub(crate) fn server(name: &str, node: &str, state: &str, patch: Value) -> GameS
 pub(crate) fn cluster(pools: &str) -> Cluster {
     let text = format!("{{name: dev, kubernetes: '1.34', local: {{}}, pools: {pools}}}");
     let mut report = Diagnostics::default();
-    let cluster = keelyard_spec::parse(&Source::new("keelyard.yaml", &text), &mut report);
+    let cluster =
+        keelyard_spec::Sources::new(Source::new("keelyard.yaml", &text)).parse(&mut report);
     assert!(!report.has_errors(), "{text}");
     cluster.unwrap()
 }

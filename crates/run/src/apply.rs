@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use keelyard_target::{Health, Status};
+use keelyard_target::{Coverage, Health, Status};
 
 use crate::consent::Consenting;
 use crate::round::needs_follow_up;
@@ -51,14 +51,17 @@ pub async fn apply(
     if let Consent::Saved(saved) = &consent {
         options.scope = options.scope.or(saved.scope());
     }
-    let run = Run::new(Rc::clone(&file.cluster), Desired::File(file.into()), options, host);
+    let run = Run::new(
+        Rc::clone(&file.cluster),
+        Desired::File(file.into()),
+        options,
+        Intent::Write,
+        host,
+    );
     let mut run = interrupt.until_stopped(run).await?;
-    if let Consent::Saved(saved) = &consent {
-        interrupt.until_stopped(saved.require_same_cluster(&run)).await?;
-    }
+    let consent = interrupt.until_stopped(Consenting::new(consent, &run)).await?;
     let lock = run.lock()?;
-    let mut apply =
-        Apply { consent: Consenting::new(consent), interrupt, shown_notes: HashSet::new() };
+    let mut apply = Apply { consent, interrupt, shown_notes: HashSet::new() };
     let work = async {
         interrupt.until_stopped(lock.take()).await?;
         Box::pin(apply.through_each_upgrade_step(run)).await
@@ -116,7 +119,10 @@ impl Apply<'_> {
                 return Ok(StepOutcome::Upgrade(minors.collect()));
             } else if let Some(reason) = run.act(&proposal, &self.consent, interrupt).await? {
                 return Ok(StepOutcome::Ended(Applied::Stopped(reason)));
-            } else if needs_follow_up(&proposal.plan) {
+            } else if needs_follow_up(&proposal.plan)
+                // An output may have changed in place, after the plan took it as known.
+                || run.addons.referenced_outputs().next().is_some()
+            {
                 continue;
             }
             let deadline = deadline
@@ -125,6 +131,14 @@ impl Apply<'_> {
                 continue;
             };
             if status.is_healthy() {
+                if run.coverage() == Coverage::Full {
+                    let warnings = run.in_cluster.workloads_without_identity(&run.cluster);
+                    interrupt
+                        .until_stopped(warnings)
+                        .await?
+                        .iter()
+                        .for_each(|it| run.reporter().warning(it));
+                }
                 return Ok(StepOutcome::Ended(Applied::Healthy(status.into())));
             }
             unhealthy_components = status

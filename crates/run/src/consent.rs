@@ -8,37 +8,52 @@ use keelyard_engine::Change;
 use crate::approval::Approval;
 use crate::guards::Guards;
 use crate::run::Run;
+use crate::saved::ClusterPlan;
 use crate::{Proposal, SavedPlan};
 
+#[derive(Clone)]
 pub enum Consent {
     /// `--yes` approves any plan that the guards allow.
     Given,
     /// The user is prompted on the terminal.
     ToBeAsked,
     /// `--plan` approves only the work in this saved plan.
-    Saved(Box<SavedPlan>),
+    Saved(SavedPlan),
+}
+
+/// A [`Consent`] for one cluster.
+enum Source {
+    Given,
+    ToBeAsked,
+    Saved(Box<ClusterPlan>),
 }
 
 /// The consent of one run, and the changes that have been approved under it so far.
 pub(crate) struct Consenting {
-    consent: Consent,
+    consent: Source,
     pub(crate) approval: Approval,
     is_first: bool,
 }
 
 impl Consenting {
-    pub(crate) fn new(consent: Consent) -> Self {
-        Self { consent, approval: Approval::default(), is_first: true }
+    /// Fails if the consent is a saved plan that lacks the cluster of `run`.
+    pub(crate) async fn new(consent: Consent, run: &Run) -> Result<Self> {
+        let consent = match consent {
+            Consent::Given => Source::Given,
+            Consent::ToBeAsked => Source::ToBeAsked,
+            Consent::Saved(saved) => Source::Saved(saved.of(run).await?.clone().into()),
+        };
+        Ok(Self { consent, approval: Approval::default(), is_first: true })
     }
 
     pub(crate) fn is_given(&self) -> bool {
-        matches!(self.consent, Consent::Given)
+        matches!(self.consent, Source::Given)
     }
 
     /// Fails if the consent is a saved plan that differs from `proposal`.
     pub(crate) fn require_matches_saved_plan(&self, run: &Run, proposal: &Proposal) -> Result<()> {
         match &self.consent {
-            Consent::Saved(saved) if self.is_first => saved.require_same_work(run, proposal),
+            Source::Saved(saved) if self.is_first => saved.require_same_work(run, proposal),
             _ => Ok(()),
         }
     }
@@ -47,18 +62,18 @@ impl Consenting {
     pub(crate) async fn obtain(&mut self, run: &Run, mut proposal: Proposal) -> Result<Proposal> {
         let mut guards = run.guards().await?;
         // At a prompt, typing the cluster's name takes the place of `--allow-data-loss`.
-        guards.permissions.data_loss |= matches!(self.consent, Consent::ToBeAsked);
+        guards.permissions.data_loss |= matches!(self.consent, Source::ToBeAsked);
         require_no_refusal(guards, &proposal)?;
         let is_covered = proposal.changes().all(|change| self.approval.covers(change));
         match &self.consent {
-            Consent::Saved(saved) if self.is_first => saved.require_no_new_risks(&proposal)?,
-            Consent::Saved(_) if !is_covered => {
+            Source::Saved(saved) if self.is_first => saved.require_no_new_risks(&proposal)?,
+            Source::Saved(_) if !is_covered => {
                 bail!(
                     "the saved plan was applied, but it does not include these further changes; \
                      plan again"
                 )
             }
-            Consent::ToBeAsked if !is_covered => {
+            Source::ToBeAsked if !is_covered => {
                 ask(run, &proposal).await?;
                 // The prompt may have waited for hours, so the cluster may have changed.
                 let shown = std::mem::replace(&mut proposal, run.propose().await?);

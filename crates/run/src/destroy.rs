@@ -11,7 +11,7 @@ use keelyard_target::{Data, DestroyOptions, Keys, Location};
 
 use crate::consent::Consenting;
 use crate::run::{Desired, Run};
-use crate::{Consent, Host, Interrupt, Options, StopReason};
+use crate::{Consent, Host, Intent, Interrupt, Options, StopReason};
 
 pub struct Destroyed {
     pub location: Location,
@@ -32,10 +32,15 @@ pub async fn destroy(
     interrupt: &Interrupt,
 ) -> Result<Result<Destroyed, StopReason>> {
     let data = if options.permissions.data_loss { Data::Delete } else { Data::Keep };
-    let run =
-        Run::new(cluster.into(), Desired::Nothing(DestroyOptions { keys, data }), options, host);
+    let run = Run::new(
+        cluster.into(),
+        Desired::Nothing(DestroyOptions { keys, data }),
+        options,
+        Intent::Write,
+        host,
+    );
     let mut run = interrupt.until_stopped(run).await?;
-    let (lock, mut consent) = (run.lock()?, Consenting::new(consent));
+    let (lock, mut consent) = (run.lock()?, Consenting::new(consent, &run).await?);
     let work = async {
         interrupt.until_stopped(lock.take()).await?;
         let approved = async {

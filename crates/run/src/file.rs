@@ -6,14 +6,14 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 use keelyard_facts::Date;
 use keelyard_spec::contents::Contents;
-use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Severity, Source, rules};
+use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Severity, Sources, rules};
 
 use crate::Reporter;
 
 pub struct CheckedFile {
     pub cluster: Rc<Cluster>,
     pub contents: Contents,
-    pub source: Source,
+    pub sources: Sources,
     /// The warnings that have been shown already.
     pub findings: Diagnostics,
 }
@@ -40,10 +40,10 @@ impl CheckedFile {
         let mut report = Diagnostics::default();
         report.silence(&self.cluster.silence);
         report.extend(findings);
-        reporter.findings(&self.source, &report);
+        reporter.findings(&self.sources, &report);
         let errors = report.iter().filter(|it| it.severity == Severity::Error).count();
         let plural = if errors == 1 { "" } else { "s" };
-        ensure!(errors == 0, "{} has {errors} error{plural}", self.source.name());
+        ensure!(errors == 0, "{} has {errors} error{plural}", self.sources.cluster_file().name());
         Ok(())
     }
 

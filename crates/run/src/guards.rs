@@ -49,7 +49,7 @@ impl Guards {
     /// Gives every reason to refuse `changes`, so that the user can add all the necessary flags at
     /// once.
     pub(crate) fn refusal<'a>(self, changes: impl Iterator<Item = &'a Change>) -> Option<String> {
-        let [mut data, mut outages, mut matches, mut possible_matches, mut drains] =
+        let [mut data, mut outages, mut matches, mut possible_matches, mut others] =
             [const { BTreeSet::new() }; 5];
         for Change { key, consequences, .. } in changes {
             for consequence in consequences.iter() {
@@ -60,18 +60,21 @@ impl Guards {
                     }
                     Consequence::EndsMatch(server) => matches.insert(server.clone()),
                     Consequence::MayEndMatches(why) => possible_matches.insert(why.clone()),
-                    Consequence::CannotDrain(why) => drains.insert(format!(
+                    Consequence::CannotDrain(why) => others.insert(format!(
                         "{key} would lose nodes, which cannot be drained: {why}. To remove them \
                          without a drain, add `--cloud-only --no-drain`"
                     )),
+                    Consequence::LocksOutCaller(caller) => others.insert(format!(
+                        "{key}: {caller} would not be an administrator of the cluster, and these are its credentials. Give it `level: admin` for the whole cluster, or apply as another administrator"
+                    )),
                     Consequence::SkipsDrain(why) if !self.may_skip_drains => {
-                        drains.insert(format!("{key} would lose nodes, {why}; add `--no-drain`"))
+                        others.insert(format!("{key} would lose nodes, {why}; add `--no-drain`"))
                     }
                     _ => false,
                 };
             }
         }
-        let mut reasons = Vec::from_iter(drains);
+        let mut reasons = Vec::from_iter(others);
         for (harms, is_allowed, harm, flag) in [
             (data, self.permissions.data_loss, "lose data", "--allow-data-loss"),
             (outages, self.permissions.outage, "cause an outage", "--allow-outage"),

@@ -28,7 +28,7 @@ pub trait Reporter {
     fn note(&self, note: &str);
     fn warning(&self, message: &str);
     fn error(&self, message: &str);
-    fn findings(&self, source: &Source, findings: &Diagnostics);
+    fn findings(&self, sources: &[Source], findings: &Diagnostics);
     /// Shows a proposal, which may have no changes.
     fn proposal(&self, proposal: &Proposal) -> Result<()>;
 

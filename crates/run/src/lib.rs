@@ -18,8 +18,10 @@ mod proposal;
 mod round;
 mod run;
 mod saved;
+mod secrets;
 mod settings;
 mod step_guard;
+mod uncompared;
 mod upgrade_steps;
 
 pub use account::{Intent, check_account};
@@ -32,4 +34,5 @@ pub use options::{Options, Permissions, Scope};
 pub use proposal::{Planned, Proposal, plan};
 pub use round::StopReason;
 pub use saved::SavedPlan;
+pub use uncompared::Uncompared;
 pub use upgrade_steps::UpgradeStep;

@@ -9,7 +9,9 @@ use keelyard_facts::{Date, prices};
 use keelyard_spec::Target;
 use keelyard_target::{LiveVersions, RunContext, UpgradePhase};
 
+use crate::Uncompared;
 use crate::run::{Desired, Run};
+use crate::saved::ClusterPlan;
 use crate::{CheckedFile, Host, Intent, Options, SavedPlan, Scope, UpgradeStep, upgrade_steps};
 
 pub struct Proposal {
@@ -20,6 +22,7 @@ pub struct Proposal {
     pub other_clusters: Vec<String>,
     /// The changes that take the live cluster to the state in the file.
     pub plan: Plan,
+    pub uncompared: Vec<Uncompared>,
     /// The steps of an upgrade. The list is empty unless the upgrade takes more than one step.
     pub upgrade_steps: Vec<UpgradeStep>,
     /// The date of the price list, if anything has a price.
@@ -38,7 +41,7 @@ pub struct Planned {
 /// Computes what an apply would do. It changes nothing.
 pub async fn plan(file: CheckedFile, scope: Scope, host: Rc<dyn Host>) -> Result<Planned> {
     let (cluster, options) = (Rc::clone(&file.cluster), Options { scope, ..Options::default() });
-    let run = Run::new(cluster, Desired::File(file.into()), options, host).await?;
+    let run = Run::new(cluster, Desired::File(file.into()), options, Intent::Read, host).await?;
     run.preflight(true).await?;
     let proposal = run.propose().await?;
     run.check_account(&proposal, Intent::Read).await?;
@@ -52,7 +55,7 @@ impl Planned {
     }
 
     pub fn to_saved(&self) -> Result<SavedPlan> {
-        SavedPlan::new(&self.run, &self.proposal)
+        ClusterPlan::new(&self.run, &self.proposal).map(Into::into)
     }
 }
 
@@ -109,6 +112,7 @@ impl Run {
             cluster: self.cluster.name.to_string(),
             run_context: run_context.clone(),
             other_clusters: Vec::new(),
+            uncompared: self.uncompared(&plan),
             plan,
             upgrade_steps,
             priced_on,

@@ -17,7 +17,7 @@ use tokio::sync::OnceCell;
 
 use crate::guards::Protection;
 use crate::settings::add_settings;
-use crate::{CheckedFile, Host, Options, Reporter};
+use crate::{CheckedFile, Host, Intent, Options, Reporter};
 
 pub(crate) struct Run {
     pub(crate) target: Rc<dyn Target>,
@@ -48,8 +48,9 @@ pub(crate) enum Desired {
 impl Run {
     pub(crate) async fn new(
         cluster: Rc<Cluster>,
-        desired: Desired,
+        mut desired: Desired,
         options: Options,
+        intent: Intent,
         host: Rc<dyn Host>,
     ) -> Result<Self> {
         let (reporter, in_cluster) = (host.reporter(), host.open(&cluster).await?);
@@ -57,6 +58,9 @@ impl Run {
             reporter.log(
                 "Skipping namespaces, secrets, manifests and charts, because of `--cloud-only`.",
             );
+        }
+        if let Desired::File(file) = &mut desired {
+            file.read_secrets(&*in_cluster.target, options.scope, intent, &*reporter).await?;
         }
         let (run_context, was_protected) = (OnceCell::new(), OnceCell::new());
         let request = Request { desired, options, reporter, host, run_context, was_protected };
@@ -212,7 +216,7 @@ impl Run {
             anyhow!(refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n       "))
         })?;
         if let Some(file) = self.file() {
-            add_settings(&mut plan, &file.source);
+            add_settings(&mut plan, &file.sources);
         }
         Ok((graph, plan))
     }
@@ -234,8 +238,13 @@ impl Run {
         };
         let class = self.addons.default_storage_class.as_ref();
         self.reporter().warning(&format!(
-            "skipping the objects inside the cluster{}: {}",
+            "skipping the objects inside the cluster{}{}: {}",
             class.map_or("", |_| ", so a cluster without a default StorageClass does not get one"),
+            if self.addons.objects.is_empty() {
+                ""
+            } else {
+                ", and `access` covers no custom resources"
+            },
             reason.without_workaround()
         ));
         Ok(false)

@@ -2,12 +2,13 @@
 
 use keelyard_engine::{Action, Change, Consequence, Diff, DisplayValue, Effect, Plan, PublicText};
 use keelyard_redact::KeyContext;
-use keelyard_spec::Source;
+use keelyard_spec::{Sources, is_opaque};
 use serde_json::Value;
 
 /// The top-level keys that are not settings of the cluster, or that other resources show.
-const SHOWN_ELSEWHERE: [&str; 9] = [
+const SHOWN_ELSEWHERE: [&str; 10] = [
     "apiVersion",
+    "access",
     "name",
     "silence",
     "pools",
@@ -17,16 +18,13 @@ const SHOWN_ELSEWHERE: [&str; 9] = [
     "addons",
     "charts",
 ];
-/// The keys of scripts and files that are passed to a machine verbatim, and so may hold secrets.
-const OPAQUE: [&str; 6] =
-    ["beforeJoin", "afterJoin", "userData", "bottlerocket", "content", "gke.metadata"];
 
-pub(crate) fn add_settings(plan: &mut Plan, source: &Source) {
+pub(crate) fn add_settings(plan: &mut Plan, sources: &Sources) {
     let mut new = plan.changes.iter_mut().filter(|it| it.action == Action::Create).peekable();
     if new.peek().is_none() {
         return;
     }
-    let settings = source.settings();
+    let settings = sources.settings();
     for change in new {
         if change.consequences.contains(&Consequence::CreatesCluster) {
             let mut own = settings.as_object().cloned().unwrap_or_default();
@@ -61,10 +59,12 @@ fn add(change: &mut Change, settings: &Value) {
             .fields
             .iter()
             .any(|it| is_within(&new.path, &it.path) || it.path == short && it.to == new.to);
-        !is_shown && !is_empty(&new.to) && new.to != DisplayValue::text("null")
+        // A role's own resource shows its permissions.
+        let is_permission = [".inlinePolicy", ".presets"].iter().any(|key| new.path.contains(key));
+        !is_shown && !is_permission && !is_empty(&new.to) && new.to != DisplayValue::text("null")
     });
     for field in &mut fields {
-        if OPAQUE.iter().any(|key| format!(".{}.", field.path).contains(&format!(".{key}."))) {
+        if is_opaque(&field.path) {
             field.to = DisplayValue::Secret;
         }
     }

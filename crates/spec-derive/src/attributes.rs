@@ -12,6 +12,7 @@ use syn::{Attribute, Expr, Ident, Lit, LitStr, Token, parenthesized};
 pub(crate) struct StructOptions {
     target: Option<Ident>,
     pub(crate) shared: Option<LitStr>,
+    pub(crate) single_value: bool,
 }
 
 impl StructOptions {
@@ -22,8 +23,10 @@ impl StructOptions {
                 options.target = Some(option.value()?.parse()?);
             } else if option.path.is_ident("shared") {
                 options.shared = Some(option.value()?.parse()?);
+            } else if option.path.is_ident("single_value") {
+                options.single_value = true;
             } else {
-                return Err(option.error("expected `target` or `shared`"));
+                return Err(option.error("expected `target`, `shared` or `single_value`"));
             }
             Ok(())
         })?;
@@ -34,6 +37,7 @@ impl StructOptions {
 #[derive(Default)]
 pub(crate) struct FieldOptions {
     pub(crate) flatten: bool,
+    pub(crate) path: bool,
     pub(crate) default: Option<LitStr>,
     key: Option<String>,
     targets: Option<Targets>,
@@ -49,6 +53,7 @@ impl FieldOptions {
         for_each_option(attributes, |option| {
             match &*option.path.require_ident()?.to_string() {
                 "flatten" => options.flatten = true,
+                "path" => options.path = true,
                 "default" => options.default = Some(option.value()?.parse()?),
                 "key" => options.key = Some(option.value()?.parse::<LitStr>()?.value()),
                 "targets" => options.targets = Some(option.input.parse()?),

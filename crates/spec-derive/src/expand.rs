@@ -66,9 +66,11 @@ fn field(field: &Field, parent: &StructOptions) -> syn::Result<(TokenStream, Tok
     let key = options.key(ident);
     let default = options.default.map_or(quote!(None), |text| quote!(Some(#text)));
     let about = documentation(&field.attrs);
+    let path = options.path.then(|| quote!(.path()));
+    let part = parent.single_value.then(|| quote!(.part_of_value()));
     Ok((
         quote!(keys.take::<#ty>(#key, #default)),
-        quote!(vec![crate::shape::Key::of::<#ty>(#key, #about, #default, #support)]),
+        quote!(vec![crate::shape::Key::of::<#ty>(#key, #about, #default, #support) #path #part]),
     ))
 }
 

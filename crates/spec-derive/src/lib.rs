@@ -22,6 +22,7 @@ mod expand;
 /// | `not_rehearsed` | A rehearsal drops the field even though `local` supports it. |
 /// | `default = "…"` | The text to read if the key is absent. |
 /// | `key = "…"` | The key, if it is not the field's name in camelCase. |
+/// | `path` | The value is a path or a list of paths, relative to the file that states it. |
 /// | `flatten` | The field's own keys are read from the enclosing section. |
 ///
 /// These go on a struct:
@@ -30,6 +31,7 @@ mod expand;
 /// |---|---|
 /// | `target = eks` | The struct belongs to this target, and its fields inherit that. |
 /// | `shared = "Title"` | The reference describes the struct once, under this heading. |
+/// | `single_value` | A file that extends another replaces the struct instead of merging with it. |
 #[proc_macro_derive(Setting, attributes(setting))]
 pub fn derive_setting(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     expand::expand(&syn::parse_macro_input!(input))

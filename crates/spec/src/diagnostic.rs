@@ -70,7 +70,7 @@ impl fmt::Display for Diagnostic {
 /// The findings about one file, in the order of their positions.
 ///
 /// A mistake inside an anchor is found once for each alias, but is kept only once.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     found: BTreeMap<(Span, String), Diagnostic>,
     omitted: usize,
@@ -99,6 +99,10 @@ impl Diagnostics {
         } else {
             self.found.insert((diagnostic.span, diagnostic.message.clone()), diagnostic);
         }
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Diagnostic) -> bool) {
+        self.found.retain(|_, it| keep(it));
     }
 
     pub fn has_errors(&self) -> bool {

@@ -13,10 +13,7 @@ impl Cluster {
     /// Warns of each top-level key, add-on and chart under `values`. Real charts have values with
     /// the same names, so the value must also have the shape of keelyard's setting.
     pub fn misindented_keys(&self, is_managed_addon: fn(&str) -> bool) -> Vec<Diagnostic> {
-        let mut all_values = Vec::new();
-        for key in WITH_CHARTS {
-            self.document.root.get(key).inspect(|node| find_values(key, node, &mut all_values));
-        }
+        let all_values = self.inline_values();
         if all_values.is_empty() {
             return Vec::new();
         }
@@ -32,13 +29,23 @@ impl Cluster {
         }
         search.found
     }
+
+    /// Each `values` in the file, with the name of its chart.
+    pub(crate) fn inline_values(&self) -> Vec<(&str, &Node)> {
+        let mut all_values = Vec::new();
+        for key in WITH_CHARTS {
+            self.document.root.get(key).inspect(|node| find_values(key, node, &mut all_values));
+        }
+        all_values
+    }
 }
 
 /// Collects each `values` below `node`, with the name of its chart.
 fn find_values<'a>(name: &'a str, node: &'a Node, found: &mut Vec<(&'a str, &'a Node)>) {
-    for entry in entries(node) {
+    for entry in node.entries() {
         match &**entry.key {
             "values" => found.push((name, &entry.node)),
+            "valuesFrom" | "inlinePolicy" => {}
             key => find_values(key, &entry.node, found),
         }
     }
@@ -54,7 +61,7 @@ struct Search {
 
 impl Search {
     fn visit(&mut self, chart: &str, values: &Node, depth: usize) {
-        for Entry { key, node } in entries(values) {
+        for Entry { key, node, .. } in values.entries() {
             let name: &str = key;
             let is_named = |it: &&Key| it.name == name && name != Key::ANY;
             // Deep in a chart's values, short names such as `api` are too common to mean anything.
@@ -121,8 +128,4 @@ fn fits(shape: &Shape, node: &Node) -> bool {
         }),
         _ => false,
     }
-}
-
-fn entries(node: &Node) -> &[Entry] {
-    if let Value::Map(entries) = &node.value { entries } else { &[] }
 }

@@ -14,6 +14,13 @@ pub struct Rehearsal {
     pub skipped: Vec<String>,
 }
 
+impl Cluster {
+    /// Whether this is the local copy of a cluster that is meant for a cloud.
+    pub fn is_rehearsal(&self) -> bool {
+        self.document.is_rehearsal
+    }
+}
+
 impl Rehearsal {
     /// Drops the settings that `local` does not support or that are marked `not_rehearsed`.
     /// Returns `None` unless the target of `file` is a cloud.
@@ -41,8 +48,17 @@ impl Rehearsal {
         let others = std::mem::take(&mut cluster.addons.settings_mut().others);
         let others = others.0.keys().map(|name| format!("addons.{name}"));
         let skipped = describe(&removed).into_iter().chain(others).chain(load_balancers).collect();
+        cluster.document.is_rehearsal = true;
         Some(Self { cluster, skipped })
     }
+}
+
+/// The value that a rehearsal uses in place of `source`, which only the cloud has. It has only the
+/// characters of a DNS name, so that most charts accept it.
+pub fn placeholder(source: &str) -> String {
+    let words = source.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let words: Vec<_> = ["rehearsal", "placeholder"].into_iter().chain(words).collect();
+    words.join("-").to_lowercase()
 }
 
 fn with_local(document: &Node) -> Node {

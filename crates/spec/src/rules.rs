@@ -64,6 +64,7 @@ rules! {
     EVEN_ETCD = "even-etcd", Warning;
     EVICTION_TURNED_OFF = "eviction-turned-off", Warning;
     EXTENDED_SUPPORT_BILL = "extended-support-bill", Warning;
+    EXTENDS_CYCLE = "extends-cycle", Error;
     EXTERNAL_CLOUD_NO_CCM = "external-cloud-no-ccm", Warning;
     EXTERNAL_SNAT_ON_PUBLIC_POOL = "external-snat-on-public-pool", Warning;
     FEATURE_GATE_OFF = "feature-gate-off", ErrorOrWarning;
@@ -81,6 +82,7 @@ rules! {
     INVALID_FLAG = "invalid-flag", Error;
     INVALID_KEY = "invalid-key", Error;
     INVALID_LABEL = "invalid-label", Error;
+    INVALID_POLICY = "invalid-policy", Error;
     INVALID_PRINCIPAL = "invalid-principal", Error;
     INVALID_SECRET = "invalid-secret", Error;
     INVALID_TAG = "invalid-tag", Error;
@@ -95,6 +97,7 @@ rules! {
     MAX_PODS_UNSET = "max-pods-unset", Warning;
     MIN_ABOVE_DESIRED = "min-above-desired", Error;
     MISINDENTED_KEY = "misindented-key", Warning;
+    MISPLACED_REFERENCE = "misplaced-reference", Warning;
     MISSING_KEY = "missing-key", Error;
     MISSING_PERMISSION = "missing-permission", ErrorOrWarning;
     NAME_TOO_LONG = "name-too-long", Error;
@@ -111,11 +114,13 @@ rules! {
     NODE_RANGE_TOO_SMALL = "node-range-too-small", ErrorOrWarning;
     NODEGROUP_NAME_LENGTH = "nodegroup-name-length", Error;
     NOT_AN_OBJECT = "not-an-object", Error;
+    NOTHING_TO_RESET = "nothing-to-reset", Warning;
     NOT_CHECKED = "not-checked", Warning;
     NOT_THE_ROOT_DISK = "not-the-root-disk", Warning;
     NOT_UTF8 = "not-utf8", Error;
     OPEN_MATCH_ON_ARM = "open-match-on-arm", ErrorOrWarning;
-    PLAIN_ETCD = "plain-etcd", Warning;
+    OVERRIDDEN_VALUE = "overridden-value", Warning;
+    PLAIN_ETCD =  "plain-etcd", Warning;
     POD_RANGE_TOO_SMALL = "pod-range-too-small", ErrorOrWarning;
     PREFIX_NEEDS_NITRO = "prefix-needs-nitro", Warning;
     PREFLIGHT = "preflight", Error;
@@ -139,7 +144,8 @@ rules! {
     RESERVED_TAG = "reserved-tag", Error;
     RESERVED_TAINT = "reserved-taint", Error;
     RETIRED_ADDON = "retired-addon", Warning;
-    SAME_RANGE_TWICE = "same-range-twice", Error;
+    SAME_CLUSTER = "same-cluster", Error;
+    SAME_RANGE_TWICE =  "same-range-twice", Error;
     SECONDARY_RANGE_MISSING = "secondary-range-missing", Error;
     SECRET_TOO_LARGE = "secret-too-large", Error;
     SECRET_UNAVAILABLE = "secret-unavailable", ErrorOrWarning;
@@ -163,8 +169,10 @@ rules! {
     UNKNOWN_KEY = "unknown-key", Error;
     UNKNOWN_LOCATION = "unknown-location", Warning;
     UNKNOWN_MACHINE = "unknown-machine", Warning;
+    UNKNOWN_NAMESPACE = "unknown-namespace", Warning;
     UNKNOWN_OAUTH_SCOPE = "unknown-oauth-scope", Warning;
-    UNKNOWN_POOL = "unknown-pool", Error;
+    UNKNOWN_OUTPUT = "unknown-output", Error;
+    UNKNOWN_POOL =  "unknown-pool", Error;
     UNKNOWN_PRINCIPAL = "unknown-principal", Error;
     UNKNOWN_VERSION = "unknown-version", Warning;
     UNREADABLE_FILE = "unreadable-file", Error;

@@ -6,27 +6,34 @@ use std::ops::{Deref, Range};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use crate::budget::Budget;
 use crate::rules;
-use crate::yaml::{self, Node};
 use crate::{Diagnostic, Diagnostics};
 
 /// A range of bytes in a [`Source`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
+    /// The file's index in [`Sources`](crate::Sources). It is 0 in any other file.
+    pub file: usize,
     pub start: usize,
     pub end: usize,
 }
 
 impl Span {
+    pub(crate) fn new(file: usize, Range { start, end }: Range<usize>) -> Self {
+        Self { file, start, end }
+    }
+
+    pub(crate) fn whole_file(file: usize) -> Self {
+        Self::new(file, 0..0)
+    }
+
+    /// Whether a finding here is about the file as a whole, and has no line to quote.
+    pub fn is_whole_file(self) -> bool {
+        self == Self::whole_file(self.file)
+    }
+
     pub fn range(self) -> Range<usize> {
         self.start..self.end
-    }
-}
-
-impl From<Range<usize>> for Span {
-    fn from(Range { start, end }: Range<usize>) -> Self {
-        Self { start, end }
     }
 }
 
@@ -65,6 +72,7 @@ pub struct Position {
 }
 
 /// The text of one file. It has no `Debug`, because it may hold secrets.
+#[derive(Clone)]
 pub struct Source {
     path: PathBuf,
     text: String,
@@ -133,21 +141,6 @@ impl Source {
 
     pub fn text(&self) -> &str {
         &self.text
-    }
-
-    /// The file's documents as JSON, which is the same whatever their comments and layout are.
-    pub fn meaning(&self) -> serde_json::Value {
-        self.documents().iter().map(Node::to_json).collect()
-    }
-
-    /// The settings of a cluster file as JSON, spelt as they are written, so that `1.30` is not 1.3.
-    pub fn settings(&self) -> serde_json::Value {
-        self.documents().first().map(Node::to_json_as_written).into()
-    }
-
-    fn documents(&self) -> Vec<Node> {
-        yaml::documents(&self.text, &mut Budget::default(), &mut Diagnostics::default())
-            .unwrap_or_default()
     }
 
     /// The directory that the paths in this file are relative to.

@@ -69,6 +69,8 @@ impl Filter {
 
     fn node(&mut self, node: &Node, shape: &Shape) -> Node {
         let value = match (shape, &node.value) {
+            // A rehearsal keeps a reference to a cloud's secret, and gives it a placeholder.
+            _ if self.is_rehearsal && shape.is_single_value() => node.value.clone(),
             (Shape::Section(keys), Value::Map(entries)) => {
                 let mut kept = entries.to_vec();
                 for key in keys.iter().filter(|key| key.name != Key::ANY) {

@@ -1,9 +1,13 @@
 //! The parts of a target's infrastructure that the objects inside its cluster depend on.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
-use keelyard_addons::ResourceOutput;
-use keelyard_engine::{Charge, Inputs, ResourceId};
+use anyhow::{Result, bail};
+use keelyard_addons::{ResourceOutput, ValuesFrom};
+use keelyard_engine::{Charge, Diff, DisplayValue, Effect, Inputs, PublicText, ResourceId};
+use keelyard_redact::{Confidence, KeyContext, MASK, remember};
+use serde_json::Value;
 
 #[derive(Default)]
 pub struct Infrastructure {
@@ -14,10 +18,13 @@ pub struct Infrastructure {
     pub balancer: Option<Charge>,
 }
 
-type Source = Box<dyn Fn(Inputs<'_>) -> Option<String>>;
+/// Outputs by their names in `status`.
+pub type Outputs = BTreeMap<String, String>;
 
-/// The values that add-ons need from the target's resources, such as the id of the VPC.
-#[derive(Default)]
+type Source = Rc<dyn Fn(Inputs<'_>) -> Option<String>>;
+
+/// The values that charts and add-ons need from other resources, such as the id of the VPC.
+#[derive(Clone, Default)]
 pub struct ResourceOutputs(HashMap<ResourceOutput, Source>);
 
 impl ResourceOutputs {
@@ -26,12 +33,73 @@ impl ResourceOutputs {
         output: ResourceOutput,
         source: impl Fn(Inputs<'_>) -> Option<String> + 'static,
     ) {
-        self.0.insert(output, Box::new(source));
+        self.0.insert(output, Rc::new(source));
+    }
+
+    /// Adds the outputs of `status` that have these `names`. `read` returns them all.
+    pub fn add_status(
+        &mut self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+        read: impl Fn(Inputs<'_>) -> Option<Outputs> + 'static,
+    ) {
+        let read = Rc::new(read);
+        for name in names.into_iter().map(Into::into) {
+            let (output, read) = (ResourceOutput::Status(name.clone()), Rc::clone(&read));
+            self.add(output, move |inputs| read(inputs)?.remove(&name));
+        }
     }
 
     /// Returns `None` if the value is unknown until apply. `inputs` must belong to a resource that
-    /// depends on all of the target's resources.
+    /// depends on the resources that the output comes from.
     pub fn get(&self, output: &ResourceOutput, inputs: Inputs<'_>) -> Option<String> {
         self.0.get(output)?(inputs)
     }
+
+    /// The value as a plan shows it.
+    pub fn text(&self, output: &ResourceOutput, inputs: Inputs<'_>) -> String {
+        self.get(output, inputs).unwrap_or_else(|| DisplayValue::Unknown.to_string())
+    }
+
+    /// Fails if an output of `values_from` is missing, once nothing is left that could create it.
+    pub fn require(&self, values_from: &ValuesFrom, inputs: Inputs<'_>) -> Result<()> {
+        if let Some(missing) = values_from.outputs().find(|it| self.get(it, inputs).is_none()) {
+            bail!(
+                "`valuesFrom` needs the output `{}`, which neither the cluster nor an earlier chart \
+                 has; `keelyard status` shows the outputs",
+                missing.name()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Compares the old and the new values of a chart or an add-on. Those that `values_from` makes
+/// secret are masked, whatever their keys are.
+pub fn diff_of_values(
+    sides: [&Value; 2],
+    values_from: &ValuesFrom,
+    public: &PublicText<'_>,
+) -> Diff {
+    let (mut diff, mut masked) = (Diff::default(), sides.map(Value::clone));
+    for path in values_from.secret_paths() {
+        let [from, to] = sides.map(|values| path.get(values));
+        if from != to {
+            from.and_then(Value::as_str).inspect(|old| remember(old, Confidence::Certain));
+            let from = from.map_or(DisplayValue::UNSET, |_| DisplayValue::Secret);
+            diff.changed(format!("values.{path}"), from, DisplayValue::Secret, Effect::InPlace);
+        }
+        masked.iter_mut().for_each(|values| path.set(values, MASK.into()));
+    }
+    let mut rest = Diff::default();
+    rest.compare("values", masked.each_ref(), KeyContext::default(), public, &Effect::InPlace);
+    rest.extend(diff);
+    rest
+}
+
+/// The outputs of a pool as `valuesFrom` gives them. A list has commas between its items.
+pub fn outputs_of_pool(pool: &str, outputs: &BTreeMap<&'static str, Value>) -> Outputs {
+    let texts = outputs.iter().filter_map(|(name, value)| {
+        Some((keelyard_spec::outputs::of_pool(pool, name), crate::CloudPool::text_of(value)?))
+    });
+    texts.collect()
 }

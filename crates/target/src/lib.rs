@@ -9,6 +9,7 @@ mod location;
 pub mod lock;
 mod status;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -20,15 +21,19 @@ pub use goal::{
     ApplyOptions, Data, DestroyOptions, DrainPolicy, Goal, Keys, MatchPolicy, PodPolicy,
     UnpinnedVersions, UpgradeChecks, UpgradePhase,
 };
-pub use infrastructure::{Infrastructure, ResourceOutputs};
+pub use infrastructure::{
+    Infrastructure, Outputs, ResourceOutputs, diff_of_values, outputs_of_pool,
+};
 use keelyard_addons::Bundle;
 use keelyard_engine::{Graph, Plan, ResourceId};
-use keelyard_spec::Diagnostic;
+use keelyard_spec::{Diagnostic, SecretLocation};
 pub use kube::config::Kubeconfig;
 pub use kubeconfig::{certificate_user, kubeconfig};
 pub use location::{Location, RunContext};
 use nix::unistd::{User, getuid};
-pub use status::{Certificate, CloudPool, Component, Health, NodeStatus, PoolStatus, Status};
+pub use status::{
+    Certificate, CloudPool, ClusterSummary, Component, Health, NodeStatus, PoolStatus, Status,
+};
 
 /// The cluster of one cluster file, on any target.
 #[async_trait(?Send)]
@@ -101,6 +106,16 @@ pub trait Target {
         Ok(())
     }
 
+    /// Reads a secret from the cloud's secret store.
+    async fn read_secret(&self, secret: &SecretLocation) -> Result<StoredSecret> {
+        bail!("this target cannot read {secret}")
+    }
+
+    /// When each EKS Pod Identity association was created, by `NAMESPACE/NAME`.
+    async fn pod_identity_times(&self) -> Result<BTreeMap<String, jiff::Timestamp>> {
+        Ok(BTreeMap::new())
+    }
+
     async fn connect(&self) -> Result<ApiAccess>;
 
     /// Returns `None` if the cluster does not exist.
@@ -160,6 +175,15 @@ pub struct LiveVersions {
 pub enum Prompting {
     Allowed,
     Never,
+}
+
+/// What a cloud's secret store has answered. It has no `Debug`, because it holds the secret.
+pub enum StoredSecret {
+    Found(Vec<u8>),
+    /// The credentials may not read the secret, for this reason.
+    Denied(String),
+    /// No credentials could read the secret, for this reason.
+    Missing(String),
 }
 
 pub struct LoadedImages {

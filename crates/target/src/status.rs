@@ -30,6 +30,17 @@ pub struct Status {
     pub warnings: Vec<String>,
 }
 
+/// One of the clusters that `list` finds.
+#[derive(Clone)]
+pub struct ClusterSummary {
+    pub name: String,
+    /// The region, the zone or the state directory.
+    pub location: String,
+    pub kubernetes: String,
+    pub nodes: u32,
+    pub charges: Vec<keelyard_engine::Charge>,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Component {
     pub name: String,
@@ -105,6 +116,14 @@ impl Status {
 
     pub fn is_healthy(&self) -> bool {
         self.unhealthy_components().next().is_none()
+    }
+}
+
+impl CloudPool {
+    /// An output as one line of text. The tags are too many for that, and are only in the JSON.
+    pub fn text_of(output: &serde_json::Value) -> Option<String> {
+        let values = output.as_array().map_or(std::slice::from_ref(output), Vec::as_slice);
+        Some(values.iter().map(|it| it.as_str()).collect::<Option<Vec<_>>>()?.join(","))
     }
 }
 

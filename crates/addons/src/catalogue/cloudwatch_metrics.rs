@@ -38,5 +38,9 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     let log_group = CloudNeed::LogGroup(LogGroup { name, retention_days: **log_retention });
     let release = CHART.release(context, &aws.addon, values);
     let policies = ["CloudWatchAgentServerPolicy"];
-    Some(release.with_role(aws, &policies, Vec::new(), annotated_account).needing([log_group]))
+    Some(
+        release
+            .with_role(context, aws, &policies, Vec::new(), annotated_account)
+            .needing([log_group]),
+    )
 }

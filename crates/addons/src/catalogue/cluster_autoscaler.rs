@@ -56,7 +56,7 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     let values = merged([context.placement(&settings.addon), values]);
     let for_irsa = |role: &str| json!({"rbac": annotated_account(role)});
     let release = CHART.release(context, &settings.addon, values);
-    Some(release.with_role(settings, &[], policy(cluster), for_irsa))
+    Some(release.with_role(context, settings, &[], policy(cluster), for_irsa))
 }
 
 fn policy(cluster: &str) -> Vec<Value> {

@@ -37,6 +37,6 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
         || classes.any(|it| StorageClass::is_default(&it.object));
     Some(Bundle {
         default_storage_class: (!has_default).then_some(STORAGE_CLASS),
-        ..driver.with_role(ADDON.key, "ebs-csi-controller-sa", policy, settings)
+        ..driver.with_role(context, ADDON.key, "ebs-csi-controller-sa", policy, settings)
     })
 }

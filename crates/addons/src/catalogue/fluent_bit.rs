@@ -36,5 +36,5 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     let policy = vec![allow("logs", "CreateLogStream DescribeLogStreams PutLogEvents", streams)];
     let log_group = CloudNeed::LogGroup(LogGroup { name, retention_days: **log_retention });
     let release = CHART.release(context, &aws.addon, values);
-    Some(release.with_role(aws, &[], policy, annotated_account).needing([log_group]))
+    Some(release.with_role(context, aws, &[], policy, annotated_account).needing([log_group]))
 }

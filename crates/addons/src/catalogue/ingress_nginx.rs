@@ -39,7 +39,7 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     release.load_balancers = release.awaits_load_balancers.into();
     if let Some(name) = address {
         release.outputs.push((
-            ResourceOutput::Address(name.to_string()),
+            ResourceOutput::address(name.as_str()),
             |address| json!({"controller": {"service": {"loadBalancerIP": address}}}),
         ));
     }

@@ -55,11 +55,11 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     }
     let values = merged([context.placement(&settings.addon), values]);
     let release = Release {
-        outputs: vec![(ResourceOutput::Vpc, |vpc| json!({"vpcId": vpc}))],
+        outputs: vec![(ResourceOutput::vpc(), |vpc| json!({"vpcId": vpc}))],
         ..CHART.release(context, &settings.addon, values)
     };
     let policy = [read_only(), security_groups(region, cluster), load_balancers(region, cluster)];
-    Some(release.with_role(settings, &[], policy.concat(), annotated_account))
+    Some(release.with_role(context, settings, &[], policy.concat(), annotated_account))
 }
 
 /// An IAM condition that the resource being created (`RequestTag`) or changed (`ResourceTag`) is

@@ -25,5 +25,5 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     let enabled = switches.into_iter().filter(|(_, is_on)| is_on.value);
     let values = merged(enabled.map(|(name, _)| json!({"env": {name: "true"}})));
     let addon = Managed::new(context, ADDON.key, STAGE, &aws.addon, Some(values));
-    Some(addon.with_role(ADDON.key, "aws-node", CNI_POLICY, aws))
+    Some(addon.with_role(context, ADDON.key, "aws-node", CNI_POLICY, aws))
 }

@@ -20,7 +20,8 @@ fn cluster(target: &str, rest: &str) -> Cluster {
     let pools = "pools: {games: {public: true}, system: {taints: 'role=system:NoSchedule'}}";
     let text = format!("name: dev\nkubernetes: '1.34'\n{target}\n{pools}\n{rest}");
     let mut report = Diagnostics::default();
-    let cluster = keelyard_spec::parse(&Source::new("keelyard.yaml", &text), &mut report);
+    let cluster =
+        keelyard_spec::Sources::new(Source::new("keelyard.yaml", &text)).parse(&mut report);
     assert_eq!(report.iter().next(), None);
     cluster.unwrap()
 }

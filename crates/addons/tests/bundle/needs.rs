@@ -10,6 +10,9 @@ fn needs(target: &str, addons: &str) -> Vec<String> {
         CloudNeed::Identity(it) => {
             format!("role {} for {}/{}", it.purpose, it.namespace, it.service_account)
         }
+        CloudNeed::GoogleIdentity(it) => {
+            format!("grant for {}/{}", it.namespace, it.service_account)
+        }
         CloudNeed::LogGroup(it) => format!("log group {} for {} days", it.name, it.retention_days),
         CloudNeed::Ports(it) => format!("ports {}", it.name),
     };

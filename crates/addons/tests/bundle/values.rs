@@ -9,7 +9,7 @@ use crate::{EKS, GKE, LOCAL, bundle, cluster, release};
 /// The values of one add-on, with the name of each resource output in place of its value.
 fn values(target: &str, addon: &str, settings: &str) -> Value {
     let bundle = bundle(target, &format!("addons: {{{addon}: {{{settings}}}}}"));
-    release(&bundle, addon).values(|output| format!("{output:?}"))
+    release(&bundle, addon).values(None, |output| format!("{output:?}"))
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn inline_values_override_values_files_which_override_keelyards_own() {
     let bundle = Bundle::of(&file, &Contents { values, ..Contents::default() });
     let release = release(&bundle, "cert-manager");
 
-    let values = release.values(|_| String::new());
+    let values = release.values(None, |_| String::new());
     assert_eq!([&values["x"], &values["y"]], ["inline", "b"]);
     assert_eq!(values["crds"], json!({"enabled": false, "keep": null}));
     let shown = release.public_values(&values);
@@ -60,7 +60,7 @@ fn versions_follow_the_clusters_kubernetes_version() {
         let mut file = cluster(EKS, "addons: {agones: {}, cluster-autoscaler: {}}");
         file.kubernetes.value.minor = minor;
         let bundle = Bundle::of(&file, &Contents::default());
-        let autoscaler = release(&bundle, "cluster-autoscaler").values(|_| String::new());
+        let autoscaler = release(&bundle, "cluster-autoscaler").values(None, |_| String::new());
         json!([release(&bundle, "agones").default_version, autoscaler["image"]["tag"]])
     };
     assert_eq!(versions(20), json!(["1.39.0", "v1.31.5"]));
@@ -129,7 +129,7 @@ fn the_pods_of_open_match_follow_its_settings() {
 fn the_frontend_of_open_match_faces_the_internet_only_if_the_file_says_so() {
     let annotations = |target, frontend| {
         let bundle = bundle(target, &format!("addons: {{open-match: {{frontend: {frontend}}}}}"));
-        let values = release(&bundle, "open-match").values(|_| String::new());
+        let values = release(&bundle, "open-match").values(None, |_| String::new());
         values["keelyard"]["frontend"]["annotations"].to_string().to_lowercase()
     };
     for target in [EKS, GKE] {
@@ -144,7 +144,7 @@ fn a_load_balancer_name_never_begins_with_internal() {
     let mut file = cluster(EKS, "addons: {ingress-nginx: {}}");
     file.name.value = keelyard_spec::Name::new("internal").unwrap();
     let bundle = keelyard_addons::Bundle::of(&file, &Contents::default());
-    let values = release(&bundle, "ingress-nginx").values(|_| String::new());
+    let values = release(&bundle, "ingress-nginx").values(None, |_| String::new());
     let annotations = &values["controller"]["service"]["annotations"];
     assert_eq!(
         annotations["service.beta.kubernetes.io/aws-load-balancer-name"],

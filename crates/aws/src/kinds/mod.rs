@@ -1,7 +1,7 @@
 //! One file or folder for each kind of resource.
 
+pub(crate) mod access_entry;
 pub(crate) mod addon;
-pub(crate) mod admin;
 pub(crate) mod cluster;
 pub(crate) mod cluster_vpc;
 pub(crate) mod ec2;

@@ -44,7 +44,8 @@ pub(crate) struct LiveAssociation {
     arn: String,
     namespace: String,
     pub(super) service_account: String,
-    pub(super) role: String,
+    pub(crate) role: String,
+    pub(crate) created: Option<jiff::Timestamp>,
     tags: TagMap,
 }
 
@@ -57,8 +58,40 @@ impl LiveAssociation {
             namespace: required(it.namespace, "namespace")?,
             service_account: required(it.service_account, "service account")?,
             role: required(it.role_arn, "role")?,
+            created: it.created_at.and_then(|it| jiff::Timestamp::from_second(it.secs()).ok()),
             tags: it.tags.into_iter().flatten().collect(),
         })
+    }
+
+    /// `NAMESPACE/NAME`
+    pub(crate) fn name(&self) -> String {
+        format!("{}/{}", self.namespace, self.service_account)
+    }
+
+    pub(crate) async fn all(account: &Account) -> Result<Vec<Self>> {
+        let pages = account
+            .eks
+            .list_pod_identity_associations()
+            .cluster_name(&account.names.cluster)
+            .into_paginator();
+        let all = pages
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .action("eks:ListPodIdentityAssociations")
+            .if_found()?;
+        // An association that has an owner is part of an add-on.
+        let ids = all
+            .iter()
+            .flatten()
+            .filter(|it| it.owner_arn.is_none())
+            .filter_map(|it| it.association_id());
+        Ok(read_concurrently(ids.map(|id| Self::read(account, id)))
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     pub(super) async fn read(account: &Account, id: &str) -> Result<Option<Self>> {
@@ -83,30 +116,11 @@ impl Kind for Associations {
     }
 
     async fn list(&self, _: &[(&str, &AssociationSpec)]) -> Result<Listing<LiveAssociation>> {
-        let (account, names) = (&self.account, &self.account.names);
-        let pages = account
-            .eks
-            .list_pod_identity_associations()
-            .cluster_name(&names.cluster)
-            .into_paginator();
-        let all = pages
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .action("eks:ListPodIdentityAssociations")
-            .if_found()?;
-        // An association that has an owner is part of an add-on.
-        let ids = all
-            .iter()
-            .flatten()
-            .filter(|it| it.owner_arn.is_none())
-            .filter_map(|it| it.association_id());
-        let all = read_concurrently(ids.map(|id| LiveAssociation::read(account, id))).await?;
-        let found = all.into_iter().flatten().map(|it| Found {
+        let (all, names) = (LiveAssociation::all(&self.account).await?, &self.account.names);
+        let found = all.into_iter().map(|it| Found {
             ownership: ownership(names, &it.tags),
             uses: vec![ids::CLUSTER.to_owned(), it.role.clone()],
-            ..Found::new(format!("{}/{}", it.namespace, it.service_account), it.arn.clone(), it)
+            ..Found::new(it.name(), it.arn.clone(), it)
         });
         Ok(Listing::Complete(found.collect()))
     }

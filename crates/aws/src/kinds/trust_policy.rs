@@ -85,6 +85,6 @@ impl TrustPolicy {
 }
 
 /// A policy may have a single value in place of a list of one.
-fn as_list(value: &Value) -> &[Value] {
+pub(super) fn as_list(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }

@@ -80,7 +80,7 @@ pub(super) fn needed(creation: Creation<'_>) -> Vec<Permission> {
             &[("autoscaling", AUTO_SCALING_GROUP, &["SuspendProcesses"])],
         ),
         (
-            !eks.admins.is_empty(),
+            !file.eks_principals().is_empty(),
             &[("eks", cluster, &["CreateAccessEntry"]), ("eks", entry, &["AssociateAccessPolicy"])],
         ),
         (!addons.managed.is_empty(), &[("eks", cluster, &["CreateAddon"])]),
@@ -124,7 +124,7 @@ fn log_groups(creation: Creation<'_>) -> Vec<Permission> {
     let has_logs = creation.eks.logs.as_ref().is_some_and(|logs| !logs.is_empty());
     let of_addons = creation.addons.needs.iter().filter_map(|need| match need {
         CloudNeed::LogGroup(group) => Some(group.name.clone()),
-        CloudNeed::Identity(_) | CloudNeed::Ports(_) => None,
+        _ => None,
     });
     let names = of_addons.chain(has_logs.then(|| creation.account.names.log_group()));
     let actions = ["CreateLogGroup", "PutRetentionPolicy", "TagResource"];

@@ -1,4 +1,4 @@
-//! Looks up each IAM role and user in `eks.admins`.
+//! Looks up each IAM role and user in `eks.admins` and `access`.
 
 use anyhow::anyhow;
 use futures::future::join_all;
@@ -10,7 +10,8 @@ use super::Creation;
 use crate::errors::{IfFound, WithAction};
 
 pub(super) async fn findings(creation: Creation<'_>) -> Vec<Diagnostic> {
-    let each = creation.eks.admins.iter().map(async |admin| {
+    let principals = creation.file.eks_principals();
+    let each = principals.iter().map(async |admin| {
         let unknown = Diagnostic::error(
             rules::UNKNOWN_PRINCIPAL,
             admin.span,

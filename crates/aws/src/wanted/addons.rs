@@ -6,12 +6,13 @@ use std::rc::Rc;
 use keelyard_addons::{
     Bundle, CloudNeed, ManagedStage, ResourceOutput, WorkloadIdentity, has_node_for_dns,
 };
-use keelyard_engine::{Ref, Registered, ResourceId};
+use keelyard_engine::{Inputs, Ref, Registered, ResourceId};
 use keelyard_spec::addons::Identity;
 use keelyard_spec::eks::CoreAddon;
-use keelyard_target::{Coverage, ResourceOutputs};
+use keelyard_spec::outputs::role_of_service_account;
+use keelyard_target::Coverage;
 
-use super::builder::{Builder, ipv6_statement};
+use super::builder::{Builder, RolePermissions, ipv6_statement};
 use super::pools::PoolInputs;
 use crate::clients::eks::cluster::LiveCluster;
 use crate::kinds::addon::{AddonSpec, Addons};
@@ -57,7 +58,7 @@ impl Builder<'_> {
         cluster: &Link<LiveCluster>,
         lookups: &Lookups,
         pools: impl FnOnce(&mut Self, &PoolInputs<'_>) -> Vec<ResourceId>,
-    ) -> ResourceOutputs {
+    ) {
         let kinds = self.register_addon_kinds(bundle);
         let (mut provider, mut roles) = (None, Vec::new());
         let (mut log_groups, mut open_ports) = (Vec::new(), Vec::new());
@@ -65,27 +66,39 @@ impl Builder<'_> {
             match need {
                 CloudNeed::Identity(identity) => {
                     let role = self.workload_role(identity, cluster, lookups, &mut provider);
+                    let (link, purpose) = (role.clone(), &identity.purpose);
+                    let arn = move |inputs: Inputs<'_>| link.known(inputs).cloned();
+                    let of_account = ResourceOutput::Status(role_of_service_account(purpose));
+                    self.outputs.add(of_account, arn.clone());
+                    self.outputs.add(ResourceOutput::Role(purpose.clone()), arn);
                     roles.push((identity.clone(), role));
                 }
+                // Only a file for GKE has these.
+                CloudNeed::GoogleIdentity(_) => {}
                 CloudNeed::LogGroup(group) => log_groups.push(group),
                 CloudNeed::Ports(ports) => open_ports.push(ports),
             }
         }
 
+        let sources_of_outputs = self.graph.resources();
         let minor = lookups.existing.as_ref().map_or(self.file.kubernetes.minor, |it| it.minor);
         let add = |builder: &mut Self, stage, earlier: &mut Vec<ResourceId>| {
             let (needs, mut cni) = (earlier.clone(), None);
             for wanted in bundle.managed.iter().filter(|it| it.stage == stage) {
                 let role =
                     roles.iter().find(|(it, _)| it.managed_addon.as_ref() == Some(&wanted.name));
-                let needs: Vec<_> =
+                let mut needs: Vec<_> =
                     needs.iter().copied().chain(role.and_then(|(_, link)| link.need())).collect();
+                if wanted.values_from.outputs().next().is_some() {
+                    needs.extend(&sources_of_outputs);
+                }
                 let spec = AddonSpec {
                     wanted: wanted.clone(),
                     minor,
                     updates_unpinned: builder.latest_amis.is_some(),
                     is_in_running_cluster: lookups.has_cluster,
                     role: role.cloned(),
+                    outputs: builder.outputs.clone(),
                 };
                 let added = builder.graph.add(&kinds.addons, &wanted.name, spec, needs).id();
                 cni = cni.or((wanted.name == CoreAddon::VpcCni.as_str()).then_some(added));
@@ -99,9 +112,9 @@ impl Builder<'_> {
         // it changes first.
         let node_roles = if self.file.addons.managed.vpc_cni.is_some() {
             let cni = add(self, ManagedStage::BeforeNodes, &mut earlier);
-            self.node_roles(lookups, cni.filter(|_| lookups.has_cluster))
+            self.node_roles(bundle, lookups, cni.filter(|_| lookups.has_cluster))
         } else {
-            let node_roles = self.node_roles(lookups, None);
+            let node_roles = self.node_roles(bundle, lookups, None);
             earlier.extend(node_roles.values().filter_map(|(link, _)| link.need()));
             add(self, ManagedStage::BeforeNodes, &mut earlier);
             node_roles
@@ -114,7 +127,6 @@ impl Builder<'_> {
         add(self, ManagedStage::Dns, &mut earlier);
         add(self, ManagedStage::Last, &mut earlier);
 
-        let mut outputs = ResourceOutputs::default();
         for (role, link) in roles.into_iter().filter(|(it, _)| it.managed_addon.is_none()) {
             if role.settings.identity == Identity::PodIdentity {
                 let (namespace, service_account) =
@@ -124,9 +136,6 @@ impl Builder<'_> {
                 let spec = AssociationSpec { namespace, service_account, role: link.clone() };
                 self.graph.add(&kinds.associations, name, spec, needs.into_iter().flatten());
             }
-            outputs.add(ResourceOutput::Role(role.purpose.clone()), move |inputs| {
-                link.known(inputs).cloned()
-            });
         }
         for group in log_groups {
             self.graph.add(
@@ -136,9 +145,6 @@ impl Builder<'_> {
                 [],
             );
         }
-        let cluster = cluster.clone();
-        outputs.add(ResourceOutput::Vpc, move |inputs| Some(cluster.known(inputs)?.vpc.clone()));
-        outputs
     }
 
     /// Also adds the cluster's OIDC `provider`, for the first role that uses IRSA.
@@ -170,6 +176,8 @@ impl Builder<'_> {
             .cloned()
             .chain(ipv6_statement(&role.policies, lookups))
             .collect();
-        self.role(&role.purpose, trust, &role.policies, &statements, &role.settings.role, None).0
+        let permissions =
+            RolePermissions { policies: &role.policies, statements, stated: Some(&role.stated) };
+        self.role(&role.purpose, trust, permissions, &role.settings.role, None).0
     }
 }

@@ -1,6 +1,8 @@
 //! The graph of an apply.
 
+use crate::status;
 use keelyard_addons::Bundle;
+use keelyard_spec::outputs;
 use keelyard_target::Infrastructure;
 
 use super::builder::Builder;
@@ -28,13 +30,18 @@ impl Builder<'_> {
             Some(cluster) => Link::Existing(cluster.clone()),
             None => Link::to(self.control_plane(&network, &lookups.insights)),
         };
-        let admins = self.admins(&cluster);
-        let outputs = self.addons(addons, &cluster, lookups, |builder, inputs| {
+        let access_entries = self.access_entries(&cluster);
+        let live = cluster.clone();
+        self.outputs.add_status(outputs::EKS_CLUSTER, move |inputs| {
+            Some(status::cluster_outputs(live.known(inputs)?))
+        });
+        network.add_outputs(&mut self.outputs);
+        self.addons(addons, &cluster, lookups, |builder, inputs| {
             builder.pools(&cluster, &network, lookups, inputs)
         });
         Infrastructure {
-            api: cluster.need().into_iter().chain(admins).collect(),
-            outputs,
+            api: cluster.need().into_iter().chain(access_entries).collect(),
+            outputs: self.outputs.clone(),
             balancer: Some(self.account.prices.load_balancer()),
         }
     }

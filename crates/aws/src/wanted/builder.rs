@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
-use keelyard_addons::CNI_POLICY;
+use keelyard_addons::{CNI_POLICY, StatedPermissions};
 use keelyard_cloud::{AdoptionName, sorted};
 use keelyard_engine::{Graph, Registered, ResourceId};
 use keelyard_spec::Cluster;
 use keelyard_spec::eks::{Eks, Role};
-use keelyard_target::Goal;
+use keelyard_target::{Goal, ResourceOutputs};
 use serde_json::{Value, json};
 
 use super::network::NetworkKinds;
 use crate::account::Account;
 use crate::clients::iam::role_name;
-use crate::kinds::admin::Admins;
+use crate::kinds::access_entry::AccessEntries;
 use crate::kinds::cluster::Clusters;
 use crate::kinds::ec2::internet_gateway::InternetGateway;
 use crate::kinds::ec2::kind::{Ec2, Resource};
@@ -41,14 +41,24 @@ pub(crate) struct Builder<'a> {
     pub(crate) role_uses: Vec<RoleUse>,
     /// `None` unless unpinned versions are to be updated.
     pub(super) latest_amis: Option<LatestAmis>,
+    /// The outputs of the resources that have been added so far.
+    pub(super) outputs: ResourceOutputs,
     pub(super) network: NetworkKinds,
     pub(super) roles: Registered<Roles>,
     pub(super) security_groups: Registered<Ec2<SecurityGroup>>,
     pub(super) log_groups: Registered<LogGroups>,
     pub(super) providers: Registered<OidcProviders>,
     pub(super) clusters: Registered<Clusters>,
-    pub(super) admins: Registered<Admins>,
+    pub(super) access_entries: Registered<AccessEntries>,
     pub(super) pools: Registered<Pools>,
+}
+
+/// What a role that keelyard creates may do, apart from the `policies` in its settings.
+pub(super) struct RolePermissions<'a> {
+    /// The names of the AWS managed policies that the role's job needs.
+    pub(super) policies: &'a [&'a str],
+    pub(super) statements: Vec<Value>,
+    pub(super) stated: Option<&'a StatedPermissions>,
 }
 
 /// An IAM role that keelyard passes to a service.
@@ -112,7 +122,11 @@ impl<'a> Builder<'a> {
                 goal,
             }),
             clusters: graph.register(Clusters { account: Rc::clone(account), tags: tags.clone() }),
-            admins: graph.register(Admins { account: Rc::clone(account), tags: tags.clone() }),
+            access_entries: graph.register(AccessEntries {
+                account: Rc::clone(account),
+                tags: tags.clone(),
+                goal,
+            }),
             providers: graph
                 .register(OidcProviders { account: Rc::clone(account), tags: tags.clone() }),
             pools: graph.register(Pools::new(account, file, goal)),
@@ -124,17 +138,17 @@ impl<'a> Builder<'a> {
             goal,
             role_uses: Vec::new(),
             latest_amis: None,
+            outputs: ResourceOutputs::default(),
         }
     }
 
-    /// Returns the role that `settings` names, or else adds one with the `managed` policies. The
+    /// Returns the role that `settings` names, or else adds one. The
     /// second value is the name that the role has unless it is adopted.
     pub(super) fn role(
         &mut self,
         purpose: &str,
         trust: TrustPolicy,
-        managed: &[&str],
-        statements: &[Value],
+        RolePermissions { policies: managed, statements, stated }: RolePermissions<'_>,
         settings: &Role,
         after: Option<ResourceId>,
     ) -> (Link<LiveRole>, String) {
@@ -144,20 +158,23 @@ impl<'a> Builder<'a> {
             return (Link::Existing(arn.to_string()), role_name(arn.as_str()).to_owned());
         }
         let names = &self.account.names;
-        let policies = managed.iter().map(|name| names.managed_policy(name));
+        let policies = managed
+            .iter()
+            .chain(stated.iter().flat_map(|it| &it.policies))
+            .map(|name| names.managed_policy(name));
         let spec = RoleSpec {
             purpose: purpose.to_owned(),
             adoption_name: AdoptionName::of(settings.cloud_name.as_ref()),
             trust,
             policies: sorted(policies.chain(settings.policies.iter().map(ToString::to_string))),
-            inline: (!statements.is_empty())
-                .then(|| json!({"Version": "2012-10-17", "Statement": statements})),
+            own_statements: statements,
+            stated_statements: stated.map(|it| it.statements.clone()).unwrap_or_default(),
             boundary: settings.permissions_boundary.as_ref().map(ToString::to_string),
         };
         let source = RoleSource::Created(CreatedRole {
             name: names.role(purpose),
             policies: spec.policies.clone(),
-            has_inline_policy: spec.inline.is_some(),
+            has_inline_policy: spec.inline_policy().is_some(),
             boundary: spec.boundary.clone(),
         });
         self.role_uses.push(RoleUse { service, source });

@@ -1,14 +1,14 @@
-//! The cluster, with its IAM role, its log group, its security group and its administrators.
+//! The cluster, with its IAM role, its log group and its security group.
 
 use keelyard_cloud::{AdoptionName, sorted};
-use keelyard_engine::{Ref, ResourceId};
+use keelyard_engine::Ref;
 use keelyard_spec::eks::Family;
 use keelyard_spec::{Ports, is_private};
 use keelyard_target::{Goal, UpgradeChecks};
 
-use super::builder::Builder;
+use super::builder::{Builder, RolePermissions};
 use super::network::ClusterNetwork;
-use crate::clients::eks::cluster::{Endpoints, LiveCluster};
+use crate::clients::eks::cluster::Endpoints;
 use crate::kinds::cluster::{ClusterSpec, Clusters};
 use crate::kinds::ec2::security_group::{API, Peer, SecurityGroup};
 use crate::kinds::link::Link;
@@ -29,8 +29,10 @@ impl Builder<'_> {
         if file.pools.values().any(|pool| pool.eks.family() == Family::Windows) {
             policies.push("AmazonEKSVPCResourceController");
         }
+        let permissions =
+            RolePermissions { policies: &policies, statements: Vec::new(), stated: None };
         let (role, role_name) =
-            self.role("cluster", TrustPolicy::Service("eks"), &policies, &[], &eks.role, None);
+            self.role("cluster", TrustPolicy::Service("eks"), permissions, &eks.role, None);
 
         // EKS restricts the public endpoint by CIDR blocks, and leaves the private endpoint to a
         // security group:
@@ -100,13 +102,5 @@ impl Builder<'_> {
         ]);
         let needs: Vec<_> = needs.flatten().collect();
         self.graph.add(&self.clusters, file.name.as_str(), spec, needs)
-    }
-
-    pub(super) fn admins(&mut self, cluster: &Link<LiveCluster>) -> Vec<ResourceId> {
-        let principals = sorted(self.eks.admins.iter().map(ToString::to_string));
-        principals
-            .into_iter()
-            .map(|arn| self.graph.add(&self.admins, arn, (), cluster.need()).id())
-            .collect()
     }
 }

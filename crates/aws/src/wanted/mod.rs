@@ -1,5 +1,6 @@
 //! Turns the file and the lookups into a graph of resources.
 
+mod access;
 mod addons;
 mod apply;
 mod builder;

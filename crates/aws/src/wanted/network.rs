@@ -17,7 +17,10 @@ use crate::kinds::ec2::subnet::{LiveSubnet, Subnet};
 use crate::kinds::ec2::vpc::{LiveVpc, Vpc};
 use crate::kinds::link::Link;
 use crate::lookup::{ExistingVpc, VpcLayout, Zone};
+use crate::status;
 use crate::tags::Tags;
+use keelyard_spec::outputs::EKS_NETWORK;
+use keelyard_target::ResourceOutputs;
 
 pub(super) struct NetworkKinds {
     vpcs: Registered<Ec2<Vpc>>,
@@ -38,6 +41,7 @@ pub(super) struct ManagedVpc<'a> {
     vpc: Ref<Ec2<Vpc>>,
     range: Ipv4Net,
     subnets: Vec<RoutedSubnet<'a>>,
+    elastic_ips: Vec<Ref<Ec2<ElasticIp>>>,
 }
 
 struct RoutedSubnet<'a> {
@@ -75,9 +79,11 @@ impl NetworkKinds {
             });
             subnets.collect::<Vec<_>>()
         });
+        let mut elastic_ips = Vec::new();
         let nats = zones.iter().zip(&public).map(|(zone, &subnet)| {
             zone.has_nat.then(|| {
                 let elastic_ip = graph.add(&self.elastic_ips, Zone::nat(&zone.name), ElasticIp, []);
+                elastic_ips.push(elastic_ip);
                 graph.add(
                     &self.nats,
                     Zone::nat(&zone.name),
@@ -116,7 +122,7 @@ impl NetworkKinds {
                 table: public_table,
             });
         }
-        ManagedVpc { vpc, range: *range, subnets }
+        ManagedVpc { vpc, range: *range, subnets, elastic_ips }
     }
 }
 
@@ -126,6 +132,19 @@ impl ClusterNetwork<'_> {
             Self::Managed(network) => Link::to(network.vpc),
             Self::Existing(network) => Link::Existing(network.vpc.clone()),
         }
+    }
+
+    pub(super) fn add_outputs(&self, outputs: &mut ResourceOutputs) {
+        let Self::Managed(ManagedVpc { subnets, elastic_ips, .. }) = self else { return };
+        let (subnets, elastic_ips) =
+            (Vec::from_iter(subnets.iter().map(|it| it.subnet)), elastic_ips.clone());
+        outputs.add_status(EKS_NETWORK, move |inputs| {
+            let subnets: Option<Vec<_>> =
+                subnets.iter().map(|it| inputs.get(*it).cloned()).collect();
+            let elastic_ips: Option<Vec<_>> =
+                elastic_ips.iter().map(|it| inputs.get(*it).cloned()).collect();
+            Some(status::network_outputs(&subnets?, &elastic_ips?))
+        });
     }
 
     /// The VPC's CIDR blocks.

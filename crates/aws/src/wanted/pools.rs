@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use keelyard_addons::agones::is_game_pool;
-use keelyard_addons::{CNI_POLICY, OpenPorts};
+use keelyard_addons::{Bundle, CNI_POLICY, OpenPorts};
 use keelyard_cloud::AdoptionName;
 use keelyard_engine::ResourceId;
 use keelyard_spec::eks::{Family, NodeRole, TagHolder};
 use keelyard_spec::{Name, Pool, Ports, TrafficSource};
 
-use super::builder::{Builder, ipv6_statement};
+use super::builder::{Builder, RolePermissions, ipv6_statement};
 use super::network::ClusterNetwork;
 use crate::clients::eks::cluster::LiveCluster;
 use crate::kinds::ec2::security_group::{Peer, SecurityGroup};
@@ -18,7 +18,10 @@ use crate::kinds::pool::{CustomTemplate, PoolSecurityGroup, PoolSpec, TemplateSo
 use crate::kinds::role::LiveRole;
 use crate::kinds::trust_policy::TrustPolicy;
 use crate::lookup::{InstanceConfig, Lookups};
+use crate::status;
 use crate::tags::{self, TagMap};
+use keelyard_spec::outputs;
+use keelyard_target::outputs_of_pool;
 
 /// The nodes' roles by their purpose, each with its name.
 pub(super) type NodeRoles = BTreeMap<String, (Link<LiveRole>, String)>;
@@ -87,25 +90,42 @@ impl Builder<'_> {
                     .with_name_tag(format!("{}-{name}", file.name)),
             };
             let needs = [spec.needs(), routes, earlier.to_vec()].concat();
-            added.push(self.graph.add(&self.pools, name.as_str(), spec, needs).id());
+            let group = spec.security_group().map(|it| it.group);
+            let pool = self.graph.add(&self.pools, name.as_str(), spec, needs);
+            let (cluster, name) = (file.name.to_string(), name.to_string());
+            let names = outputs::EKS_POOL.map(|it| outputs::of_pool(&name, it));
+            self.outputs.add_status(names, move |inputs| {
+                let group = group.and_then(|it| Some(inputs.get(it)?.id.as_str()));
+                let all = status::pool_outputs(&cluster, inputs.get(pool)?.group.as_ref()?, group);
+                Some(outputs_of_pool(&name, &all))
+            });
+            added.push(pool.id());
         }
         added
     }
 
     /// Adds the roles of all nodes, which change only `after` that resource is ready.
-    pub(super) fn node_roles(&mut self, lookups: &Lookups, after: Option<ResourceId>) -> NodeRoles {
+    pub(super) fn node_roles(
+        &mut self,
+        bundle: &Bundle,
+        lookups: &Lookups,
+        after: Option<ResourceId>,
+    ) -> NodeRoles {
         let (file, eks, mut roles) = (self.file, self.eks, NodeRoles::new());
         for (name, pool) in file.pools.iter() {
-            let NodeRole { role, cni_policy } = eks.role_of(&pool.eks);
+            let NodeRole { role, cni_policy, .. } = eks.role_of(&pool.eks);
             let mut policies =
                 vec!["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly"];
             if cni_policy.unwrap_or(file.addons.managed.vpc_cni.is_none()) {
                 policies.push(CNI_POLICY);
             }
-            let (statement, trust) =
-                (ipv6_statement(&policies, lookups), TrustPolicy::Service("ec2"));
+            let permissions = RolePermissions {
+                policies: &policies,
+                statements: Vec::from_iter(ipv6_statement(&policies, lookups)),
+                stated: bundle.node_permissions.get(name.as_str()),
+            };
             roles.entry(role_purpose(name, pool)).or_insert_with_key(|purpose| {
-                self.role(purpose, trust, &policies, statement.as_slice(), role, after)
+                self.role(purpose, TrustPolicy::Service("ec2"), permissions, role, after)
             });
         }
         roles

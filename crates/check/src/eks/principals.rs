@@ -10,14 +10,15 @@ const SSO_PATH: &str = "role/aws-reserved/sso.amazonaws.com/";
 pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     let node_roles = file.pools.values().map(|pool| &pool.eks.role).chain([&eks.node_role]);
     let node_roles: Vec<_> = node_roles.filter_map(|it| it.role.arn.as_ref()).collect();
+    let principals = file.eks_principals();
     let assumed = eks.assume_role.as_ref().map(|it| &it.arn);
-    report.extend(eks.admins.iter().filter_map(admin));
-    for arn in eks.admins.iter().filter(|arn| node_roles.iter().any(|it| it.value == arn.value)) {
+    report.extend(principals.iter().filter_map(admin));
+    for arn in principals.iter().filter(|arn| node_roles.iter().any(|it| it.value == arn.value)) {
         let message =
             "a principal can have only one access entry, and this role needs its own for the nodes";
-        report.push(refused(arn, message, "give the nodes another role than the admins"));
+        report.push(refused(arn, message, "give the nodes a role of their own"));
     }
-    for arn in eks.admins.iter().chain(assumed).chain(node_roles.iter().copied()) {
+    for arn in principals.iter().chain(assumed).chain(node_roles.iter().copied()) {
         if arn.resource().starts_with("role/aws-service-role/")
             || name(arn).starts_with("AWSServiceRoleFor")
         {

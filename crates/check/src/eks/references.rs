@@ -37,17 +37,15 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     }
     let mut all = References { eks, report };
     all.arns(&ROLE, eks.assume_role.iter().map(|role| &role.arn));
-    all.arns(&PRINCIPAL, &eks.admins);
+    all.arns(&PRINCIPAL, &file.eks_principals());
     all.arns(&KEY, &eks.kms_key);
     all.role(&eks.role);
-    all.role(&eks.node_role.role);
-    super::addons::with_roles(file).for_each(|addon| all.role(&addon.role.role));
+    file.roles().for_each(|(role, _)| all.role(role));
     if let Some(vpc) = &eks.vpc {
         all.ids("vpc", [&vpc.id]);
         all.ids("subnet", vpc.private_subnets.iter().chain(&vpc.public_subnets));
     }
     for pool in file.pools.values().map(|pool| &pool.eks) {
-        all.role(&pool.role.role);
         all.ids("subnet", pool.subnets.iter().flat_map(|subnets| subnets.iter()));
         all.ids("lt", pool.launch_template.iter().map(|template| &template.id));
         all.ids("ami", &pool.template.image_id);

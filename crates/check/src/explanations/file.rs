@@ -14,6 +14,35 @@ explanations! {
     EMPTY_FILE:
         "The cluster file has no settings. This usually means that it was not saved.",
         "Write a starter file with `keelyard init`.";
+    EXTENDS_CYCLE:
+        "A file extends itself, directly or through other files, so there is no order in which to \
+         merge them.",
+        "Remove one `extends` entry from the circle.";
+    INVALID_POLICY:
+        "IAM would refuse this policy for a role, after the role has been created.",
+        "Change the policy as the message says.";
+    MISPLACED_REFERENCE:
+        "keelyard passes `values` to Helm as they are, so the chart gets a map such as \
+         `{env: NAME}` and not the value that it refers to.",
+        "Move the entry to `valuesFrom`.";
+    NOTHING_TO_RESET:
+        "No file that this one extends sets the key, so `!reset` does nothing. The key may be \
+         misspelt, and the setting that you meant then stays.",
+        "Correct the key, or remove it.";
+    OVERRIDDEN_VALUE:
+        "`valuesFrom` sets the same Helm value as `values`, and overrides it.",
+        "Remove one of the two. Use `!reset` if it comes from a file that this one extends.";
+    SAME_CLUSTER:
+        "Two files of one run describe the same cluster, so each would undo the other.",
+        "Give one of them another `name` or location, or leave it out of the command.";
+    UNKNOWN_NAMESPACE:
+        "An entry of `access` names a namespace that the file does not create. Its RoleBinding \
+         cannot be created until that namespace exists.",
+        "Correct the name, or add the namespace to `namespaces`.";
+    UNKNOWN_OUTPUT:
+        "`valuesFrom` names an output that the cluster does not have, or that cannot exist before \
+         the add-on is installed.",
+        "Use one of the outputs that `keelyard status` shows.";
     INVALID_VALUE:
         "keelyard cannot parse the value, or the target would refuse it.",
         "Change the value as the message says.";
@@ -60,7 +89,7 @@ explanations! {
     UNREADABLE_FILE:
         "keelyard cannot read a file that it needs. Every file that the cluster file refers to \
          must be a regular file, not a pipe, a socket or a device.",
-        "Check the path, which is relative to the cluster file.";
+        "Check the path, which is relative to the file that states it.";
     WRONG_TYPE:
         "The value has the wrong YAML type, such as a list where a map is expected.",
         "Check the indentation, and check that a space follows each colon.";

@@ -1,6 +1,7 @@
 //! Rules for GKE.
 
 mod cluster;
+mod identities;
 mod images;
 mod labels;
 mod machine_types;
@@ -21,6 +22,7 @@ use crate::findings::invalid;
 pub(crate) fn check(file: &Cluster, gke: &Gke, report: &mut Diagnostics) {
     cluster::check(file, gke, report);
     service_account::check(&gke.service_account, report);
+    identities::check(file, gke, report);
     images::check(file, report);
     labels::check(file, report);
     machine_types::check(file, report);

@@ -3,7 +3,7 @@
 use keelyard_facts::google::ROLES;
 use keelyard_spec::gke::ServiceAccount;
 use keelyard_spec::rules;
-use keelyard_spec::{Diagnostic, Diagnostics, Tracked, quoted};
+use keelyard_spec::{Diagnostic, Diagnostics, Spanned, Tracked, quoted};
 
 use crate::findings::{Exclusive, Positioned, invalid, keys_of};
 
@@ -20,16 +20,7 @@ pub(super) fn check(account: &Tracked<ServiceAccount>, report: &mut Diagnostics)
         reason: "keelyard never changes an existing service account",
     };
     given.excludes(keys_of(account).filter(|(key, _)| *key != "email"), report);
-    if let Some(email) =
-        account.email.as_ref().filter(|it| it.as_str() != "default").filter(|it| !is_email(it))
-    {
-        let help = "write an address such as `nodes@demo-project.iam.gserviceaccount.com`";
-        report.push(invalid(
-            email.span,
-            "this is not the email address of a service account",
-            help,
-        ));
-    }
+    report.extend(account.email.as_ref().filter(|it| it.as_str() != "default").and_then(email));
     if let Some(name) = &account.name {
         super::starts_with_a_letter(name, report);
         if !(6..=30).contains(&name.as_str().len()) {
@@ -48,16 +39,7 @@ pub(super) fn check(account: &Tracked<ServiceAccount>, report: &mut Diagnostics)
         ));
     }
     for role in &account.roles {
-        let parts: Vec<_> = role.split('/').collect();
-        if !matches!(parts[..], ["roles", name] | ["projects" | "organizations", _, "roles", name] if !name.is_empty())
-        {
-            let help = "write a role such as `roles/artifactregistry.reader`";
-            report.push(invalid(
-                role.span,
-                format!("{} is not a valid IAM role name", quoted(role)),
-                help,
-            ));
-        } else if role.as_str() == "roles/owner" {
+        if role.as_str() == "roles/owner" {
             let help = "list only the roles that nodes need, and give workloads their own roles through \
              Workload Identity";
             report.push(invalid(
@@ -66,10 +48,25 @@ pub(super) fn check(account: &Tracked<ServiceAccount>, report: &mut Diagnostics)
                 help,
             ));
         } else {
-            let known = (ROLES, "IAM roles");
-            report.extend(super::unknown_name(rules::UNKNOWN_IAM_ROLE, role, "roles/", known));
+            report.extend(role_name(role));
         }
     }
+}
+
+pub(super) fn role_name(role: &Spanned<String>) -> Option<Diagnostic> {
+    let parts: Vec<_> = role.split('/').collect();
+    if matches!(parts[..], ["roles", name] | ["projects" | "organizations", _, "roles", name] if !name.is_empty())
+    {
+        return super::unknown_name(rules::UNKNOWN_IAM_ROLE, role, "roles/", (ROLES, "IAM roles"));
+    }
+    let help = "write a role such as `roles/artifactregistry.reader`";
+    Some(invalid(role.span, format!("{} is not a valid IAM role name", quoted(role)), help))
+}
+
+pub(super) fn email(email: &Spanned<String>) -> Option<Diagnostic> {
+    let help = "write an address such as `nodes@demo-project.iam.gserviceaccount.com`";
+    let message = "this is not the email address of a service account";
+    (!is_email(email)).then(|| invalid(email.span, message, help))
 }
 
 fn is_email(text: &str) -> bool {

@@ -3,7 +3,7 @@ use std::fs;
 use keelyard_facts::Date;
 use keelyard_spec::contents::Contents;
 use keelyard_spec::rules::Rule;
-use keelyard_spec::{Diagnostic, Diagnostics, MAX_FILE_SIZE, Position, Severity, Source};
+use keelyard_spec::{Diagnostic, Diagnostics, MAX_FILE_SIZE, Position, Severity, Source, Sources};
 use tempfile::TempDir;
 
 /// A minimal cluster file for `local`.
@@ -46,18 +46,20 @@ impl Project {
         self.write("keelyard.yaml", text);
         let (mut report, mut others) = (Diagnostics::default(), Vec::new());
         let source = Source::read(&self.0.path().join("keelyard.yaml"), MAX_FILE_SIZE, &mut report);
+        let mut sources = Sources::new(source);
         if !report.has_errors()
-            && let Some(cluster) = keelyard_spec::parse(&source, &mut report)
+            && let Some(cluster) = sources.parse(&mut report)
         {
             keelyard_check::check(&cluster, today, &mut report);
             let contents;
-            (contents, others) = Contents::read(&cluster, &source, Severity::Warning, &mut report);
+            (contents, others) = Contents::read(&cluster, &sources, Severity::Warning, &mut report);
             keelyard_check::check_contents(&cluster, &contents, &mut report);
         }
-        let others = others.iter().map(|file| (&file.source, &file.report));
-        let reports = [(&source, &report)].into_iter().chain(others);
-        let all =
-            reports.flat_map(|(source, report)| report.iter().map(|it| self.locate(source, it)));
+        let others = others.iter().map(|file| (std::slice::from_ref(&file.source), &file.report));
+        let reports = [(&*sources, &report)].into_iter().chain(others);
+        let all = reports.flat_map(|(sources, report)| {
+            report.iter().map(|it| self.locate(&sources[it.span.file], it))
+        });
         all.collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use keelyard_redact::{KeyContext, MASK, RedactionLevel, Sensitivity, redact};
+use keelyard_redact::{KeyContext, MASK, RedactionLevel, mask_values, redact};
 use serde_json::{Map, Value};
 
 use super::{Diff, DisplayValue, Effect, FieldChange, merge_key, pair_items};
@@ -33,27 +33,7 @@ impl<'a> PublicText<'a> {
     }
 
     fn show(&self, value: &Value, context: KeyContext) -> Value {
-        let level = match value {
-            Value::Object(map) => {
-                let member = |(key, it): (&String, _)| {
-                    (key.clone(), self.show(it, context.member(map, key)))
-                };
-                return map.iter().map(member).collect();
-            }
-            Value::Array(items) => {
-                let item = |(at, it)| self.show(it, context.item(items[..at].last()));
-                return items.iter().enumerate().map(item).collect();
-            }
-            scalar => match context.sensitivity(scalar) {
-                Sensitivity::Setting => RedactionLevel::Setting,
-                Sensitivity::Name => RedactionLevel::Name,
-                Sensitivity::Unknown if self.0.contains(scalar) => RedactionLevel::FreeText,
-                Sensitivity::Unknown | Sensitivity::Secret => return MASK.into(),
-            },
-        };
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let redacted = redact(&text, level);
-        if redacted == text { value.clone() } else { redacted.into() }
+        mask_values(value, context, &|scalar| self.0.contains(scalar))
     }
 }
 

@@ -39,6 +39,8 @@ pub(super) struct Cloud {
     pub(super) caller: Caller,
     /// The IAM policy of every client, or `None` if they may do anything.
     pub(super) caller_policy: Option<Value>,
+    /// The secrets of Secrets Manager, by ARN.
+    pub(super) secrets: BTreeMap<String, Value>,
     /// The quotas that differ from their defaults, by code.
     pub(super) quotas: BTreeMap<String, u32>,
     /// The arguments of each [`super::Aws::customize_self_managed`].
@@ -71,6 +73,7 @@ impl Cloud {
             region: GLOBAL.to_owned(),
             caller: Caller::Test,
             caller_policy: None,
+            secrets: BTreeMap::new(),
             quotas: BTreeMap::new(),
             customized: Vec::new(),
             parameter_reuse: BTreeMap::new(),

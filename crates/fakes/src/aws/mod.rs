@@ -21,6 +21,7 @@ mod quotas;
 mod releases;
 mod replay;
 mod resource;
+mod secrets;
 mod service;
 mod ssm;
 mod sts;

@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::cloud::Cloud;
 use super::fault::{Fault, Reply};
-use super::{autoscaling, ec2, eks, elb, iam, logs, members, paging, quotas, replay, ssm, sts};
+use super::{
+    autoscaling, ec2, eks, elb, iam, logs, members, paging, quotas, replay, secrets, ssm, sts,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocol {
@@ -19,7 +21,7 @@ impl Protocol {
         match service {
             "ec2" => Self::Ec2Query,
             "eks" => Self::RestJson,
-            "logs" | "servicequotas" | "ssm" => Self::Json,
+            "logs" | "secretsmanager" | "servicequotas" | "ssm" => Self::Json,
             _ => Self::Query,
         }
     }
@@ -90,6 +92,7 @@ fn dispatch(cloud: &mut Cloud, service: &str, operation: &str, params: &Value) -
         "elasticloadbalancingv2" => elb::v2::handle,
         "iam" => iam::handle,
         "logs" => logs::handle,
+        "secretsmanager" => secrets::handle,
         "servicequotas" => quotas::handle,
         "ssm" => ssm::handle,
         "sts" => sts::handle,

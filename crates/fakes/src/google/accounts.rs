@@ -11,9 +11,9 @@ use super::fault::{
 use super::fields::{Fields, fingerprint};
 use super::names::{collection_of, is_name, name_of};
 use super::paging::Page;
-use super::permissions;
 use super::request::Request;
 use super::resource::{Kind, Resource};
+use super::{permissions, policy};
 use crate::members::Members;
 
 /// The fields that a client may write, and their limits in bytes.
@@ -34,6 +34,12 @@ pub(super) fn handle(cloud: &mut Cloud, request: &Request) -> Reply {
         "serviceAccounts.list" => list(cloud, request),
         "serviceAccounts.patch" => patch(cloud, request),
         "serviceAccounts.delete" => delete(cloud, request),
+        "serviceAccounts.getIamPolicy" => {
+            find(cloud, request).and_then(|_| policy::get(cloud, request))
+        }
+        "serviceAccounts.setIamPolicy" => {
+            find(cloud, request).and_then(|_| policy::set(cloud, request))
+        }
         "serviceAccounts.testIamPermissions" => {
             permissions::test(cloud, request, find(cloud, request)?.body.text("email"))
         }

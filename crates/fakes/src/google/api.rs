@@ -5,7 +5,7 @@ use super::cloud::Cloud;
 use super::fault::{Fault, Reply, ensure, permission_denied};
 use super::request::Request;
 use super::wire::presence;
-use super::{accounts, compute, container, permissions, projects, services};
+use super::{accounts, compute, container, permissions, projects, secrets, services};
 use crate::members::drop_nulls;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,6 +14,7 @@ pub(super) enum Api {
     Container,
     Iam,
     ResourceManager,
+    SecretManager,
     ServiceUsage,
 }
 
@@ -24,6 +25,7 @@ impl Api {
             Self::Container => "container",
             Self::Iam => "iam",
             Self::ResourceManager => "cloudresourcemanager",
+            Self::SecretManager => "secretmanager",
             Self::ServiceUsage => "serviceusage",
         }
     }
@@ -68,6 +70,7 @@ pub(super) fn handle(cloud: &mut Cloud, request: &Request) -> Reply {
         Api::Container => container::handle(cloud, &request),
         Api::Iam => accounts::handle(cloud, &request),
         Api::ResourceManager => projects::handle(cloud, &request),
+        Api::SecretManager => secrets::handle(cloud, &request),
         Api::ServiceUsage => services::handle(cloud, &request),
     };
     let mut reply = reply.map_err(|fault| match fault.code.as_str() {

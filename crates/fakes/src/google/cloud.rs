@@ -35,6 +35,10 @@ pub(super) struct Cloud {
     pub(super) replays: BTreeMap<String, String>,
     /// The permissions that the caller lacks, each after the project or service account that it is for.
     pub(super) revoked: BTreeSet<(String, String)>,
+    /// The payload of each version of a secret, by the secret's path.
+    pub(super) secrets: BTreeMap<String, Vec<Value>>,
+    /// The IAM policies of service accounts, by path.
+    pub(super) account_policies: BTreeMap<String, super::policy::Policy>,
     /// The limits that differ from the default, by scope and metric.
     pub(super) quotas: BTreeMap<(String, String), i64>,
     /// The resources in the order of their creation, which is the order in which GKE lists node
@@ -54,6 +58,8 @@ impl Cloud {
             operations: BTreeMap::new(),
             replays: BTreeMap::new(),
             revoked: BTreeSet::new(),
+            secrets: BTreeMap::new(),
+            account_policies: BTreeMap::new(),
             quotas: BTreeMap::new(),
             resources: Vec::new(),
             jobs: VecDeque::new(),
@@ -167,6 +173,8 @@ impl Cloud {
         let resources =
             self.resources.iter().filter(|resource| resource.kind != Kind::InstanceGroupManager);
         let bindings = self.projects.iter().flat_map(|(id, project)| project.policy.items(id));
+        let bindings =
+            bindings.chain(self.account_policies.iter().flat_map(|(path, it)| it.items(path)));
         let mut items: Vec<_> = resources.map(Resource::item).chain(bindings).collect();
         items.sort();
         items

@@ -23,6 +23,7 @@ mod policy;
 mod projects;
 mod request;
 mod resource;
+mod secrets;
 mod services;
 mod wire;
 

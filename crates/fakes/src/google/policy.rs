@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::api::Api;
 use super::cloud::Cloud;
 use super::fault::{Fault, Reply, aborted, ensure};
 use super::fields::{fingerprint, short_digest};
 use super::request::Request;
+use super::resource::Kind;
 use super::{Item, accounts};
 use crate::members::Members;
 
@@ -16,12 +18,15 @@ const CONDITIONAL_VERSION: i64 = 3;
 /// <https://docs.cloud.google.com/iam/docs/troubleshooting-withcond>
 const CONDITION_INFIX: &str = "_withcond_";
 
+const BASIC_ROLES: [&str; 3] = ["roles/owner", "roles/editor", "roles/viewer"];
+
 struct Binding {
     role: String,
     condition: Value,
     members: BTreeSet<String>,
 }
 
+#[derive(Default)]
 pub(super) struct Policy {
     bindings: Vec<Binding>,
     audit_configs: Value,
@@ -81,16 +86,27 @@ impl Policy {
     }
 }
 
+/// The policy of the project or the service account that `request` names.
+fn of<'a>(cloud: &'a mut Cloud, request: &Request) -> &'a mut Policy {
+    if request.api == Api::Iam {
+        return cloud.account_policies.entry(request.target.clone()).or_default();
+    }
+    &mut cloud.project(request.project()).policy
+}
+
 pub(super) fn get(cloud: &mut Cloud, request: &Request) -> Reply {
-    let version = version(&request.body, "options.requestedPolicyVersion")?;
-    Ok(cloud.project(request.project()).policy.view(version))
+    const VERSION: &str = "options.requestedPolicyVersion";
+    // IAM takes the options in the query, and Resource Manager in the body.
+    let in_query = request.parameter(VERSION).and_then(|it| it.parse().ok());
+    let version = in_query.map_or_else(|| version(&request.body, VERSION), Ok)?;
+    Ok(of(cloud, request).view(version))
 }
 
 pub(super) fn set(cloud: &mut Cloud, request: &Request) -> Reply {
     ensure!(request.body.has("policy"), Fault::invalid("The request must contain a policy."));
     let sent = request.body.at("policy");
     let version = version(sent, "version")?;
-    let current = &cloud.project(request.project()).policy;
+    let current = of(cloud, request);
     ensure!(
         sent.optional("etag").is_none_or(|etag| etag == current.etag()),
         aborted(
@@ -107,7 +123,7 @@ pub(super) fn set(cloud: &mut Cloud, request: &Request) -> Reply {
     );
     let bindings = bindings(cloud, sent)?;
     let mask = request.body.optional("updateMask").unwrap_or("bindings,etag");
-    let policy = &mut cloud.project(request.project()).policy;
+    let policy = of(cloud, request);
     if mask.contains("bindings") {
         policy.bindings = bindings;
     }
@@ -135,6 +151,10 @@ fn bindings(cloud: &Cloud, policy: &Value) -> Result<Vec<Binding>, Fault> {
                 && !role.contains(CONDITION_INFIX),
             Fault::invalid(format!("Role {role} is not supported for this resource."))
         );
+        ensure!(
+            condition.is_null() || !BASIC_ROLES.contains(&role),
+            Fault::invalid("Conditions can't be set on primitive roles.")
+        );
         for member in sent.texts("members") {
             check_member(cloud, &member)?;
             let binding = joined.entry((role, condition.to_string())).or_insert_with(|| Binding {
@@ -149,10 +169,34 @@ fn bindings(cloud: &Cloud, policy: &Value) -> Result<Vec<Binding>, Fault> {
 }
 
 fn check_member(cloud: &Cloud, member: &str) -> Result<(), Fault> {
+    if let Some((before, _)) = member.split_once(".svc.id.goog") {
+        let project = before.rsplit(['/', ':']).next().unwrap_or_default();
+        return require_identity_pool(cloud, project, member);
+    }
     match member.split_once(':') {
-        Some(("serviceAccount", email)) if email.contains(".svc.id.goog[") => Ok(()),
         Some(("serviceAccount", email)) => accounts::require(cloud, email),
         Some(("user" | "group" | "domain" | "deleted" | "principal" | "principalSet", _)) => Ok(()),
         _ => Err(Fault::invalid(format!("The member {member} is of an unknown type."))),
     }
+}
+
+/// A project gets its pool with its first cluster that has Workload Identity, and keeps it.
+fn require_identity_pool(cloud: &Cloud, project: &str, member: &str) -> Result<(), Fault> {
+    let pool = format!("{project}.svc.id.goog");
+    let in_policy =
+        |it: &Policy| it.bindings.iter().flat_map(|it| &it.members).any(|it| it.contains(&pool));
+    ensure!(
+        cloud
+            .all(Kind::Cluster)
+            .any(|it| it.body["workloadIdentityConfig"]["workloadPool"] == pool)
+            || cloud.projects.values().any(|it| in_policy(&it.policy)),
+        Fault::invalid(format!("Identity Pool does not exist ({pool})."))
+    );
+    let number = super::projects::number(project);
+    ensure!(
+        !member.starts_with("principal:")
+            || member.starts_with(&format!("principal://iam.googleapis.com/projects/{number}/locations/global/workloadIdentityPools/")),
+        Fault::invalid(format!("The member {member} is of an unknown type."))
+    );
+    Ok(())
 }

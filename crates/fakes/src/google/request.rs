@@ -8,7 +8,8 @@ use super::fault::{Fault, unimplemented};
 use super::names::project_of;
 use super::wire::enums;
 
-const READING_VERBS: [&str; 9] = [
+const READING_VERBS: [&str; 10] = [
+    "access",
     "aggregatedList",
     "batchGet",
     "get",
@@ -98,6 +99,10 @@ fn route(method: &str, path: &str) -> Option<Route> {
         ("v1", ["operations", ..]) => (Api::ServiceUsage, &segments[..]),
         ("v1", ["projects", _, "services", ..]) => (Api::ServiceUsage, &segments[2..]),
         ("v1", ["projects", _, "serviceAccounts" | "roles", ..]) => (Api::Iam, &segments[2..]),
+        ("v1", ["projects", _, "secrets", ..]) => (Api::SecretManager, &segments[2..]),
+        ("v1", ["projects", _, "locations", _, "secrets", ..]) => {
+            (Api::SecretManager, &segments[4..])
+        }
         ("v1", ["projects", _, "locations", _, _, ..]) => (Api::Container, &segments[4..]),
         _ => return None,
     };

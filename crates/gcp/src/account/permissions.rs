@@ -12,6 +12,7 @@ use keelyard_spec::{Diagnostic, Span, rules};
 use super::creation::Creation;
 use crate::errors::CallResult;
 use crate::kinds::pool;
+use crate::names::account_path;
 use crate::project::Project;
 
 const ACT_AS: &str = "iam.serviceAccounts.actAs";
@@ -137,6 +138,10 @@ fn needed(creation: &Creation<'_>, resource: Resource<'_>) -> Vec<String> {
                 "resourcemanager.projects.setIamPolicy",
             ],
         ),
+        (
+            !file.access.is_empty() || file.service_accounts().any(|it| it.settings.gke.is_some()),
+            &["resourcemanager.projects.setIamPolicy"],
+        ),
         (cluster, &["container.clusters.create", "container.operations.get"]),
         (
             cluster && file.pools.values().any(|it| pool::is_added_later(file, it)),
@@ -173,12 +178,7 @@ async fn test(
             response.await?
         }
         Resource::ServiceAccount(email) => {
-            // With `-` for the project, a missing account cannot be told from a denied request. See
-            // `GetServiceAccountRequest`.
-            // <https://github.com/googleapis/googleapis/blob/master/google/iam/admin/v1/iam.proto>
-            let domain = email.split_once('@').and_then(|(_, domain)| domain.split_once('.'));
-            let owner = domain.filter(|(_, rest)| *rest == "iam.gserviceaccount.com");
-            let path = format!("projects/{}/serviceAccounts/{email}", owner.map_or("-", |it| it.0));
+            let path = account_path(email);
             let response = project.iam().call("serviceAccounts.testIamPermissions", email, |it| {
                 it.test_iam_permissions().set_resource(&path).set_permissions(permissions).send()
             });

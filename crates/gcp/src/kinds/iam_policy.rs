@@ -1,5 +1,4 @@
-//! The IAM bindings of the nodes' service account. Everyone shares the project's policy, so it is read,
-//! edited and written back with its etag.
+//! Edits IAM policies. Everyone shares a policy, so it is read, edited and written back with its etag.
 
 use google_cloud_iam_v1::model::{Binding, GetPolicyOptions, Policy};
 use keelyard_cloud::sorted;
@@ -8,6 +7,7 @@ use keelyard_engine::{Job, Result};
 
 use super::{NEW_ACCOUNT_ERRORS, NEW_ACCOUNT_TIMEOUT};
 use crate::errors::CallResult;
+use crate::names::account_path;
 use crate::project::Project;
 
 /// A lower policy version would drop the conditions of other people's bindings. See `Policy.version`.
@@ -18,15 +18,97 @@ fn member(email: &str) -> String {
     format!("serviceAccount:{email}")
 }
 
+/// A project's identity pool appears some time after its first cluster.
+const NEW_POOL_ERROR: &str = "Identity Pool does not exist";
+
+/// The resource that a policy belongs to.
+#[derive(Clone, Copy)]
+pub(super) enum Holder<'a> {
+    Project,
+    /// A service account, by its email address.
+    Account(&'a str),
+}
+
+impl Holder<'_> {
+    pub(super) async fn read(self, project: &Project) -> CallResult<Policy> {
+        let (names, options) =
+            (&project.names, GetPolicyOptions::new().set_requested_policy_version(VERSION));
+        match self {
+            Self::Project => {
+                let read = project.resource_manager().call(
+                    "projects.getIamPolicy",
+                    &names.project,
+                    |it| {
+                        it.get_iam_policy()
+                            .set_resource(names.project_path())
+                            .set_options(options.clone())
+                            .send()
+                    },
+                );
+                read.await
+            }
+            Self::Account(email) => {
+                let read = project.iam().call("serviceAccounts.getIamPolicy", email, |it| {
+                    it.get_iam_policy()
+                        .set_resource(account_path(email))
+                        .set_options(options.clone())
+                        .send()
+                });
+                read.await
+            }
+        }
+    }
+
+    async fn write(self, project: &Project, policy: &Policy) -> CallResult<Policy> {
+        let names = &project.names;
+        match self {
+            Self::Project => {
+                let write = project.resource_manager().call(
+                    "projects.setIamPolicy",
+                    &names.project,
+                    |it| {
+                        it.set_iam_policy()
+                            .set_resource(names.project_path())
+                            .set_policy(policy.clone())
+                            .send()
+                    },
+                );
+                write.await
+            }
+            Self::Account(email) => {
+                let write = project.iam().call("serviceAccounts.setIamPolicy", email, |it| {
+                    it.set_iam_policy()
+                        .set_resource(account_path(email))
+                        .set_policy(policy.clone())
+                        .send()
+                });
+                write.await
+            }
+        }
+    }
+}
+
 pub(super) async fn read(project: &Project) -> CallResult<Policy> {
-    let names = &project.names;
-    project
-        .resource_manager()
-        .call("projects.getIamPolicy", &names.project, |it| {
-            let options = GetPolicyOptions::new().set_requested_policy_version(VERSION);
-            it.get_iam_policy().set_resource(names.project_path()).set_options(options).send()
-        })
-        .await
+    Holder::Project.read(project).await
+}
+
+/// If someone else writes the policy in between, the engine retries the step from the read.
+pub(super) async fn update(
+    project: &Project,
+    holder: Holder<'_>,
+    edit: impl FnOnce(&mut Policy),
+    job: &Job<'_>,
+) -> Result<()> {
+    let before = holder.read(project).await?;
+    let mut policy = before.clone().set_version(VERSION);
+    edit(&mut policy);
+    policy.bindings.retain(|binding| !binding.members.is_empty());
+    if policy.bindings != before.bindings {
+        let errors = [&NEW_ACCOUNT_ERRORS[..], &[NEW_POOL_ERROR]].concat();
+        let write = async || holder.write(project, &policy).await;
+        retry_until_propagated(job, NEW_ACCOUNT_TIMEOUT, &errors, write).await?;
+    }
+    Ok(())
 }
 
 /// The roles that the service account `email` has through unconditional bindings.
@@ -39,8 +121,7 @@ pub(super) fn roles(policy: &Policy, email: &str) -> Vec<String> {
 }
 
 /// Removes the service account `email` from each binding that `is_stale` selects, and grants it the
-/// roles in `wanted`. If someone else writes the policy in between, the engine retries the step from the
-/// read.
+/// roles in `wanted`.
 pub(super) async fn edit(
     project: &Project,
     email: &str,
@@ -48,33 +129,18 @@ pub(super) async fn edit(
     wanted: &[String],
     job: &Job<'_>,
 ) -> Result<()> {
-    let (before, member) = (read(project).await?, member(email));
-    let mut policy = before.clone();
-    for binding in policy.bindings.iter_mut().filter(|binding| is_stale(binding)) {
-        binding.members.retain(|it| *it != member);
-    }
-    let held = roles(&policy, email);
-    for role in wanted.iter().filter(|role| !held.contains(role)) {
-        match policy.bindings.iter_mut().find(|it| it.role == *role && it.condition.is_none()) {
-            Some(binding) => binding.members.push(member.clone()),
-            None => policy.bindings.push(Binding::new().set_role(role).set_members([&member])),
+    let member = member(email);
+    let edit = |policy: &mut Policy| {
+        for binding in policy.bindings.iter_mut().filter(|binding| is_stale(binding)) {
+            binding.members.retain(|it| *it != member);
         }
-    }
-    policy.bindings.retain(|binding| !binding.members.is_empty());
-    if policy.bindings != before.bindings {
-        let (names, policy) = (&project.names, policy.set_version(VERSION));
-        let write = async || {
-            project
-                .resource_manager()
-                .call("projects.setIamPolicy", &names.project, |it| {
-                    it.set_iam_policy()
-                        .set_resource(names.project_path())
-                        .set_policy(policy.clone())
-                        .send()
-                })
-                .await
-        };
-        retry_until_propagated(job, NEW_ACCOUNT_TIMEOUT, &NEW_ACCOUNT_ERRORS, write).await?;
-    }
-    Ok(())
+        let held = roles(policy, email);
+        for role in wanted.iter().filter(|role| !held.contains(role)) {
+            match policy.bindings.iter_mut().find(|it| it.role == *role && it.condition.is_none()) {
+                Some(binding) => binding.members.push(member.clone()),
+                None => policy.bindings.push(Binding::new().set_role(role).set_members([&member])),
+            }
+        }
+    };
+    update(project, Holder::Project, edit, job).await
 }

@@ -1,14 +1,17 @@
 //! The kinds of resource, each in its own file or folder.
 
+pub(crate) mod access;
 pub(crate) mod address;
 pub(crate) mod cluster;
 pub(crate) mod controller_resources;
 pub(crate) mod disks;
+mod grants;
 mod iam_policy;
 pub(crate) mod pool;
 pub(crate) mod service;
 pub(crate) mod service_account;
 pub(crate) mod vpc;
+pub(crate) mod workload_identity;
 
 use std::time::Duration;
 
@@ -19,6 +22,9 @@ pub(crate) const CLUSTER_ID: &str = "cluster";
 /// incompatible one is running.
 /// <https://github.com/hashicorp/terraform-provider-google/issues/3650>
 const CLUSTER_LANE: Option<&str> = Some("cluster");
+
+/// Of two concurrent writes to an IAM policy, one would fail and have to be retried.
+const IAM_POLICY_LANE: Option<&str> = Some("iam-policy");
 
 /// Fragments of the errors that Google returns for a service account that has not propagated yet, which
 /// can take a minute or more.

@@ -23,16 +23,21 @@ const TRANSIENT_ERROR_CODE: &str = "160009";
 pub(crate) const COMPUTE: &str = "compute.googleapis.com";
 pub(crate) const CONTAINER: &str = "container.googleapis.com";
 pub(crate) const IAM: &str = "iam.googleapis.com";
+pub(crate) const IAM_CREDENTIALS: &str = "iamcredentials.googleapis.com";
 pub(crate) const IMAGE_STREAMING: &str = "containerfilesystem.googleapis.com";
 pub(crate) const RESOURCE_MANAGER: &str = "cloudresourcemanager.googleapis.com";
 
 /// The APIs that the file needs, in the order in which they are needed.
 pub(crate) fn needed(file: &Cluster, gke: &Gke) -> Vec<&'static str> {
     let creates_account = gke.service_account.email.is_none();
+    let identities = || file.service_accounts().filter_map(|it| it.settings.gke.as_ref());
+    let acts_as_accounts = identities().any(|it| it.account.is_some());
+    let grants_roles = identities().next().is_some() || !file.access.is_empty();
     let all = [
         (COMPUTE, true),
-        (IAM, creates_account),
-        (RESOURCE_MANAGER, creates_account),
+        (IAM, creates_account || acts_as_accounts),
+        (RESOURCE_MANAGER, creates_account || grants_roles),
+        (IAM_CREDENTIALS, acts_as_accounts),
         (CONTAINER, true),
         (IMAGE_STREAMING, file.pools.values().any(|pool| *pool.gke.image_streaming)),
     ];

@@ -2,13 +2,16 @@
 
 use keelyard_engine::ObjectRef;
 use keelyard_tools::json_as_yaml;
-use kube::api::{Api, ApiResource, DynamicObject, GetParams, Patch, PatchParams, PostParams};
+use kube::api::{
+    Api, ApiResource, DynamicObject, GetParams, ListParams, Patch, PatchParams, PostParams,
+};
 use kube::core::Request;
 use kube::discovery::{ApiCapabilities, Scope};
 use kube::{Client, Resource, ResourceExt};
 use serde_json::Value;
 
 use super::category::{self, Category, is_crd};
+use crate::errors::is_denied;
 use crate::fields::HELM;
 
 /// The API resource, namespace and name of an object, which need not exist.
@@ -51,8 +54,21 @@ impl Address {
         let request = self.collection().get(&self.name, &GetParams::default());
         match client.request(request.map_err(kube::Error::BuildRequest)?).await {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            // The level `plan` may list every kind, but may get only those that it knows.
+            Err(error) if is_denied(&error) => self.get_by_listing(client).await.or(Err(error)),
             found => found.map(Some),
         }
+    }
+
+    async fn get_by_listing(&self, client: &Client) -> kube::Result<Option<Value>> {
+        let only = ListParams::default().fields(&format!("metadata.name={}", self.name));
+        let request = self.collection().list(&only).map_err(kube::Error::BuildRequest)?;
+        let mut list: Value = client.request(request).await?;
+        Ok(list["items"].get_mut(0).map(|object| {
+            object["apiVersion"] = self.resource.api_version.as_str().into();
+            object["kind"] = self.resource.kind.as_str().into();
+            object.take()
+        }))
     }
 
     /// Sends a forced server-side apply, which takes each field of `object` over from its current

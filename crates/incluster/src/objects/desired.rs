@@ -1,13 +1,14 @@
 //! The Kubernetes objects that the cluster file declares or implies.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use keelyard_addons::{Bundle, Release};
+use keelyard_addons::{Bundle, GeneratedObject, ROLE_ANNOTATION, Release, ResourceOutput};
 use keelyard_engine::ObjectRef;
-use keelyard_spec::Cluster;
-use keelyard_spec::contents::{Contents, Manifest, Secret};
+use keelyard_spec::contents::{Contents, Manifest, Secrets};
+use keelyard_spec::{Cluster, Secret};
 use kube::core::GroupVersionKind;
 use kube::discovery::Discovery;
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 use super::address::Address;
 use super::category::{self, Category, is_crd, is_custom_group};
 use super::duplicates;
+use super::prerequisites::Prerequisite;
 use super::retention::CreatedFor;
 use super::scaling::with_replicas_of;
 use crate::OWNER_LABEL;
@@ -41,6 +43,12 @@ pub(crate) struct DesiredObject {
     /// owner then satisfies it.
     pub(crate) is_implied: bool,
     pub(crate) order: ApplyOrder,
+    /// Whether keelyard derives the object from settings, so that the user has not seen its fields.
+    pub(super) is_generated: bool,
+    /// The IAM role to annotate a `ServiceAccount` with. `object` lacks that annotation.
+    pub(super) role: Option<ResourceOutput>,
+    /// The keys of a Secret whose values could not be read. `object` has placeholders for them.
+    unread_keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,26 +57,6 @@ pub(crate) enum ApplyOrder {
     /// An add-on may install the object's CRD, or be the controller that handles the object.
     AfterAddons,
 }
-
-/// Something that one object provides, and that must exist before other objects are created.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Prerequisite {
-    Namespace(String),
-    Crd {
-        group: String,
-        kind: String,
-    },
-    /// A `PriorityClass` or `RuntimeClass`. The API server rejects a pod that names a missing
-    /// class.
-    Class {
-        kind: &'static str,
-        name: String,
-    },
-}
-
-/// Each kind of class, with the field of the pod spec that refers to it.
-const CLASSES: [(&str, &str); 2] =
-    [("PriorityClass", "priorityClassName"), ("RuntimeClass", "runtimeClassName")];
 
 /// All desired objects, ordered so that each comes after its prerequisites.
 pub(crate) fn all(
@@ -86,8 +74,15 @@ pub(crate) fn all(
             json!({"metadata": {"labels": labels}}),
         )
     });
+    let secrets = file.namespaces.iter().flat_map(|(namespace, settings)| {
+        let secrets = settings.secrets.iter();
+        secrets.map(|(name, it)| {
+            DesiredObject::secret(namespace.as_str(), name, it, &contents.secrets)
+        })
+    });
     let mut all: Vec<_> = namespaces
-        .chain(contents.secrets.iter().map(DesiredObject::secret))
+        .chain(secrets)
+        .chain(addons.objects.iter().map(DesiredObject::generated))
         .chain(contents.manifests.iter().map(DesiredObject::manifest))
         .collect();
     let release_namespaces = addons.releases.iter().flat_map(Release::namespaces);
@@ -102,7 +97,11 @@ pub(crate) fn all(
             .map(|desired| DesiredObject { is_implied: true, ..desired }),
     );
     let mut all = duplicates::merge(all);
-    all.sort_by_key(|desired| desired.provides().is_none());
+    all.sort_by_key(|desired| match desired.provides() {
+        Some(Prerequisite::ServiceAccount { .. }) => 1,
+        Some(_) => 0,
+        None => 2,
+    });
     let provided: HashSet<_> = all.iter().filter_map(DesiredObject::provides).collect();
     for desired in &mut all {
         desired.crd_may_be_pending = provided.contains(&desired.crd_prerequisite());
@@ -136,44 +135,59 @@ pub(crate) fn encode_string_data(secret: &mut Value) {
 }
 
 impl DesiredObject {
-    fn core(kind: &str, namespace: Option<&str>, name: &str, mut object: Value) -> Self {
-        object["apiVersion"] = json!("v1");
-        object["kind"] = json!(kind);
-        object["metadata"]["name"] = json!(name);
+    fn new(r#type: GroupVersionKind, namespace: Option<&str>, name: &str, object: Value) -> Self {
         Self {
-            r#type: GroupVersionKind::gvk("", "v1", kind),
+            title: category::title(&r#type.group, &r#type.kind, namespace, name),
+            r#type,
             namespace: namespace.map(str::to_owned),
             name: name.to_owned(),
-            title: category::title("", kind, namespace, name),
             duplicate: None,
             object,
             crd_may_be_pending: false,
             namespace_may_be_pending: false,
             is_implied: false,
             order: ApplyOrder::BeforeAddons,
+            is_generated: false,
+            role: None,
+            unread_keys: Vec::new(),
         }
     }
 
-    fn secret(Secret { namespace, name, data }: &Secret) -> Self {
-        let data: BTreeMap<_, _> =
-            data.iter().map(|(key, bytes)| (key, BASE64_STANDARD.encode(bytes))).collect();
-        Self::core("Secret", Some(namespace.as_str()), name, json!({"data": data}))
+    fn core(kind: &str, namespace: Option<&str>, name: &str, mut object: Value) -> Self {
+        object["apiVersion"] = json!("v1");
+        object["kind"] = json!(kind);
+        object["metadata"]["name"] = json!(name);
+        let r#type = GroupVersionKind::gvk("", "v1", kind);
+        Self { is_generated: true, ..Self::new(r#type, namespace, name, object) }
+    }
+
+    fn secret(
+        namespace: &str,
+        name: &str,
+        Secret { r#type, data }: &Secret,
+        read: &Secrets,
+    ) -> Self {
+        // The placeholder is JSON, as the API server requires of a pull secret.
+        let values = data.iter().map(|(key, source)| {
+            (key.as_str(), BASE64_STANDARD.encode(read.get(source).unwrap_or(b"{}")))
+        });
+        let mut object = json!({"data": values.collect::<Value>()});
+        if let Some(r#type) = r#type {
+            object["type"] = r#type.as_str().into();
+        }
+        let unread = data.iter().filter(|(_, source)| read.get(source).is_none());
+        let unread_keys = unread.map(|(key, _)| key.to_string()).collect();
+        Self { unread_keys, ..Self::core("Secret", Some(namespace), name, object) }
+    }
+
+    fn generated(GeneratedObject { manifest, role }: &GeneratedObject) -> Self {
+        Self { is_generated: true, role: role.clone(), ..Self::manifest(manifest) }
     }
 
     fn manifest(manifest: &Manifest) -> Self {
         let Manifest { group, version, kind, namespace, name, object } = manifest;
-        let mut desired = Self {
-            r#type: GroupVersionKind::gvk(group, version, kind),
-            namespace: namespace.clone(),
-            name: name.clone(),
-            title: category::title(group, kind, namespace.as_deref(), name),
-            duplicate: None,
-            object: object.clone(),
-            crd_may_be_pending: false,
-            namespace_may_be_pending: false,
-            is_implied: false,
-            order: ApplyOrder::BeforeAddons,
-        };
+        let r#type = GroupVersionKind::gvk(group, version, kind);
+        let mut desired = Self::new(r#type, namespace.as_deref(), name, object.clone());
         // A manifest that was exported from a cluster still has that cluster's server-set metadata.
         if let Some(metadata) = desired.object["metadata"].as_object_mut() {
             for key in
@@ -250,8 +264,30 @@ impl DesiredObject {
 
     /// Predicts the result of applying this object to `live`, without asking the API server.
     pub(super) fn merged_into(&self, live: &Value, is_scaled: bool) -> Merged {
-        let object = if is_scaled { &with_replicas_of(live, &self.object) } else { &self.object };
+        let object = self.with_unknown_values_of(live);
+        let object = if is_scaled { &with_replicas_of(live, &object) } else { &*object };
         Writer::Keelyard.merge(live, Some(&last_applied(live)), object)
+    }
+
+    /// The object with the live value in place of each value that is not known while listing.
+    fn with_unknown_values_of(&self, live: &Value) -> Cow<'_, Value> {
+        let mut object = Cow::Borrowed(&self.object);
+        for key in self.unread_keys.iter().filter(|key| live["data"].get(key).is_some()) {
+            object.to_mut()["data"][key] = live["data"][key].clone();
+        }
+        let role = live["metadata"]["annotations"].get(ROLE_ANNOTATION);
+        if let Some(role) = role.filter(|_| self.role.is_some()) {
+            object.to_mut()["metadata"]["annotations"][ROLE_ANNOTATION] = role.clone();
+        }
+        object
+    }
+
+    /// The live and the desired type, if this is an entry of `secrets` whose type must change.
+    pub(super) fn change_of_type(&self, live: &Value) -> Option<[String; 2]> {
+        let was_typed = || last_applied(live).get("type").map(|_| "Opaque");
+        let wanted = self.object["type"].as_str().or_else(was_typed)?;
+        let types = [live["type"].as_str()?, wanted];
+        (self.is_generated && types[0] != wanted).then(|| types.map(str::to_owned))
     }
 
     /// Adds the annotation `keelyard/stated` to `object`, which is this object, possibly with other
@@ -269,36 +305,5 @@ impl DesiredObject {
             object["metadata"]["annotations"][OUTLINE_ANNOTATION] = outline.into();
         }
         object
-    }
-
-    pub(crate) fn provides(&self) -> Option<Prerequisite> {
-        if self.category() == Category::Namespace {
-            return Some(Prerequisite::Namespace(self.name.clone()));
-        }
-        if let Some((kind, _)) = CLASSES.into_iter().find(|(kind, _)| *kind == self.r#type.kind) {
-            return Some(Prerequisite::Class { kind, name: self.name.clone() });
-        }
-        let spec = &self.object["spec"];
-        let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
-        is_crd(&self.r#type.group, &self.r#type.kind)
-            .then(|| Prerequisite::Crd { group: group.to_owned(), kind: kind.to_owned() })
-    }
-
-    pub(crate) fn needs(&self) -> impl Iterator<Item = Prerequisite> {
-        let classes = CLASSES.into_iter().filter_map(|(kind, field)| {
-            Some(Prerequisite::Class {
-                kind,
-                name: self.object["spec"][field].as_str()?.to_owned(),
-            })
-        });
-        classes.chain(self.namespace_prerequisite()).chain([self.crd_prerequisite()])
-    }
-
-    fn namespace_prerequisite(&self) -> Option<Prerequisite> {
-        self.namespace.clone().map(Prerequisite::Namespace)
-    }
-
-    fn crd_prerequisite(&self) -> Prerequisite {
-        Prerequisite::Crd { group: self.r#type.group.clone(), kind: self.r#type.kind.clone() }
     }
 }

@@ -6,11 +6,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use keelyard_addons::ROLE_ANNOTATION;
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{
     Consequence, Consequences, Diff, Effect, Inputs, Job, Kind, Listing, Load, Policy, Result,
 };
 use keelyard_redact::printable;
+use keelyard_target::ResourceOutputs;
 use kube::Client;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -20,13 +22,13 @@ use super::category::{Category, type_in_title};
 use super::compare::Update;
 use super::desired::DesiredObject;
 use super::duplicates::{FirstSpellings, defined_twice};
-use super::list::Lister;
+use super::list::{DryRuns, Lister};
 use super::live::{LiveObject, true_conditions};
 use super::rejection::Rejection;
 use super::retention::{CreatedFor, RESOURCE_POLICY, StillDesired};
 use crate::FIELD_MANAGER;
 use crate::context::PlanContext;
-use crate::errors::{failure, rejection};
+use crate::errors::{DRY_RUN_DENIED, failure, rejection};
 use crate::ownership::ObjectOwner;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -51,8 +53,9 @@ pub(crate) struct Objects {
     pub(crate) timeouts: Rc<HashMap<String, Duration>>,
     pub(crate) still_desired: Rc<StillDesired>,
     pub(crate) spellings: RefCell<FirstSpellings>,
-    /// Why an object cannot be applied, by its name. `list` finds the reasons and `diff` reports them.
-    pub(crate) refusals: RefCell<HashMap<String, String>>,
+    /// `list` sends the dry runs, and `diff` reports their results.
+    pub(crate) dry_runs: RefCell<DryRuns>,
+    pub(crate) outputs: Rc<RefCell<ResourceOutputs>>,
 }
 
 impl Objects {
@@ -63,9 +66,13 @@ impl Objects {
         client: &Client,
         address: &Address,
         desired: &DesiredObject,
-        object: Value,
+        mut object: Value,
         job: &Job<'_>,
     ) -> Result<Value> {
+        if let Some(role) = &desired.role {
+            let arn = self.outputs.borrow().get(role, job.inputs());
+            object["metadata"]["annotations"][ROLE_ANNOTATION] = arn.into();
+        }
         let request = desired.request(object);
         let mut applied = address.apply(client, FIELD_MANAGER, &request, false).await;
         if applied.is_err() && desired.crd_may_be_pending {
@@ -134,22 +141,39 @@ impl Kind for Objects {
             (self.category, &*self.context, &*self.still_desired);
         let list = async |client| {
             let list = Lister { client: &client, category, context, still_desired };
-            let (found, refusals) = list.run(desired, &self.spellings).await?;
-            self.refusals.replace(refusals);
+            let (found, dry_runs) = list.run(desired, &self.spellings).await?;
+            self.dry_runs.replace(dry_runs);
             Ok(found)
         };
         context.listing(list).await
     }
 
-    fn diff(&self, desired: &DesiredObject, current: Option<&LiveObject>, _: Inputs<'_>) -> Diff {
+    fn diff(
+        &self,
+        desired: &DesiredObject,
+        current: Option<&LiveObject>,
+        inputs: Inputs<'_>,
+    ) -> Diff {
         let mut diff = match current {
             // The user has written the manifest, so the plan need not repeat its fields.
-            None if self.category == Category::Manifest => Diff::default(),
+            None if self.category == Category::Manifest && !desired.is_generated => Diff::default(),
             None => Update::new(&Value::Null, &desired.object, desired.object.clone()).fields(),
             Some(LiveObject { update, address, .. }) => {
                 update.as_ref().map(|it| it.diff(address)).unwrap_or_default()
             }
         };
+        if let Some([from, to]) = current.and_then(|it| it.change_of_type.clone()) {
+            diff.field("type", Some(from), Some(to), Effect::Replace);
+        }
+        if let Some(role) = &desired.role {
+            let (live, wanted) =
+                (current.and_then(|it| it.role.clone()), self.outputs.borrow().get(role, inputs));
+            diff.input(format!("annotations.{ROLE_ANNOTATION}"), live, wanted, Effect::InPlace);
+        }
+        let dry_runs = self.dry_runs.borrow();
+        if dry_runs.denied.contains(&desired.title()) {
+            diff.declare(Consequence::NotValidated(DRY_RUN_DENIED.to_owned()));
+        }
         if let Some(LiveObject { address, owner: Some(owner), .. }) = current {
             diff.field(
                 "owner",
@@ -169,8 +193,7 @@ impl Kind for Objects {
             diff.require(namespace_id(namespace));
         }
         let duplicate = desired.duplicate.as_deref().map(defined_twice);
-        if let Some(reason) =
-            duplicate.or_else(|| self.refusals.borrow().get(&desired.title()).cloned())
+        if let Some(reason) = duplicate.or_else(|| dry_runs.refusals.get(&desired.title()).cloned())
         {
             // The engine looks for refusals only in a diff that changes something.
             diff.field("status", Some("refused"), Some("applied"), Effect::InPlace);

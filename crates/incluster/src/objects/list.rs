@@ -26,7 +26,7 @@ use super::rejection::Rejection;
 use super::retention::StillDesired;
 use super::scaling::ScaleTargets;
 use crate::context::PlanContext;
-use crate::errors::{failure, is_final_answer, rejection};
+use crate::errors::{failure, is_denied, is_final_answer, rejection};
 use crate::fields::last_applied;
 use crate::ownership::ObjectOwner;
 use crate::reader::{self, Collection, Detail};
@@ -53,15 +53,23 @@ enum Labelled {
 struct Inspection {
     live: Option<LiveObject>,
     rejection: Option<Rejection>,
+    is_dry_run_denied: bool,
+}
+
+/// What the dry runs have shown, by the names of the desired objects.
+#[derive(Default)]
+pub(crate) struct DryRuns {
+    /// Why an object cannot be applied.
+    pub(super) refusals: HashMap<String, String>,
+    pub(super) denied: HashSet<String>,
 }
 
 impl Lister<'_> {
-    /// Returns the live objects, and the reasons why desired objects cannot be applied, by name.
     pub(crate) async fn run(
         &self,
         desired: &[(&str, &DesiredObject)],
         spellings: &RefCell<FirstSpellings>,
-    ) -> Result<(Vec<Found<LiveObject>>, HashMap<String, String>)> {
+    ) -> Result<(Vec<Found<LiveObject>>, DryRuns)> {
         let may_be_scaled = self.category == Category::Manifest && !desired.is_empty();
         let none = ScaleTargets::default();
         let scaled = async {
@@ -85,7 +93,7 @@ impl Lister<'_> {
                     Some(Labelled::Unchanged(live)) => {
                         return Ok(Inspection {
                             live: Some(LiveObject::clone(live)),
-                            rejection: None,
+                            ..Inspection::default()
                         });
                     }
                     Some(Labelled::MayDiffer(object)) => Some(object),
@@ -103,6 +111,9 @@ impl Lister<'_> {
             Some(((*name).to_owned(), spellings.borrow_mut().add(address.as_ref()?, name).err()?))
         }));
 
+        let denied = desired.iter().zip(&inspections).filter(|(_, it)| it.is_dry_run_denied);
+        let denied = denied.map(|((name, _), _)| (*name).to_owned()).collect();
+
         let present = desired
             .iter()
             .zip(inspections)
@@ -116,7 +127,10 @@ impl Lister<'_> {
         // One object may appear twice: under two API versions, or under two groups.
         let mut seen = HashSet::new();
         present.retain(|(_, live)| live.uid.clone().is_none_or(|uid| seen.insert(uid)));
-        Ok((present.into_iter().map(|(name, live)| live.found(name)).collect(), refusals))
+        Ok((
+            present.into_iter().map(|(name, live)| live.found(name)).collect(),
+            DryRuns { refusals, denied },
+        ))
     }
 
     async fn with_reason_to_keep(&self, mut undesired: LiveObject) -> Result<LiveObject> {
@@ -139,6 +153,12 @@ impl Lister<'_> {
         object: Option<&Value>,
         is_scaled: bool,
     ) -> Result<Inspection> {
+        if let Some((object, types)) = object.and_then(|it| Some((it, desired.change_of_type(it)?)))
+        {
+            let mut live = LiveObject::new(address.clone(), object, &self.context.owner_label);
+            live.change_of_type = Some(types);
+            return Ok(Inspection { live: Some(live), ..Inspection::default() });
+        }
         let merged = object.map(|object| desired.merged_into(object, is_scaled));
         let request =
             desired.request(merged.as_ref().map_or(&desired.object, |it| &it.request).clone());
@@ -149,6 +169,7 @@ impl Lister<'_> {
             }
         });
         let applied = applied.await?;
+        let is_dry_run_denied = applied.as_ref().is_err_and(is_denied);
         let rejection = match &applied {
             Ok(_) => None,
             Err(kube::Error::Api(status)) if status.is_not_found() => (!desired
@@ -160,13 +181,13 @@ impl Lister<'_> {
                 .map(|reason| Rejection::of_invalid_object(reason, object.is_some())),
         };
         let Some((object, merged)) = object.zip(merged) else {
-            return Ok(Inspection { live: None, rejection });
+            return Ok(Inspection { live: None, rejection, is_dry_run_denied });
         };
 
         let mut live = LiveObject::new(address.clone(), object, &self.context.owner_label);
         // A built-in namespace always exists, but keelyard's labels on it may not.
         if self.category == Category::NamespaceLabels && live.ownership == Ownership::Foreign {
-            return Ok(Inspection { live: None, rejection });
+            return Ok(Inspection { live: None, rejection, is_dry_run_denied });
         }
         let public = json!([desired.object, last_applied(object)]);
         live.update = Some(Rc::new(Update::new(object, &applied.unwrap_or(merged.object), public)));
@@ -178,7 +199,7 @@ impl Lister<'_> {
         {
             (live.ownership, live.owner) = (Ownership::Ours, Some(owner));
         }
-        Ok(Inspection { live: Some(live), rejection })
+        Ok(Inspection { live: Some(live), rejection, is_dry_run_denied })
     }
 
     /// All objects of this category that have the cluster file's label, of any kind.
@@ -256,7 +277,7 @@ impl Labelled {
 impl Inspection {
     fn of_unknown_kind(desired: &DesiredObject) -> Self {
         let unknown = Rejection::UnknownKind(desired.r#type.clone());
-        Self { live: None, rejection: Some(unknown).filter(|_| !desired.crd_may_be_pending) }
+        Self { rejection: Some(unknown).filter(|_| !desired.crd_may_be_pending), ..Self::default() }
     }
 }
 

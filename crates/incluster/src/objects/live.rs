@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
-use keelyard_addons::LOAD_BALANCER_CONTROLLER;
+use keelyard_addons::{LOAD_BALANCER_CONTROLLER, ROLE_ANNOTATION};
 use keelyard_engine::{Found, Ownership, Phase};
 use kube::api::ObjectMeta;
 use serde::Deserialize;
@@ -33,6 +33,10 @@ pub(crate) struct LiveObject {
     pub(super) owner: Option<ObjectOwner>,
     /// Why this namespace must not be deleted, although the cluster file no longer needs it.
     pub(super) reason_to_keep: Option<String>,
+    /// The IAM role that a `ServiceAccount` is annotated with.
+    pub(super) role: Option<String>,
+    /// The live and the desired type of a Secret that must be replaced, because they differ.
+    pub(super) change_of_type: Option<[String; 2]>,
 }
 
 /// Whether keelyard applied the object for the cluster file with this `keelyard-owner` label. The
@@ -78,6 +82,8 @@ impl LiveObject {
             },
             has_load_balancer_finalizer: finalizers.any(|it| it.contains(".k8s.aws/")),
             is_kept: metadata.annotations.as_ref().is_some_and(is_kept),
+            role: metadata.annotations.and_then(|mut it| it.remove(ROLE_ANNOTATION)),
+            change_of_type: None,
             uid: metadata.uid,
             update: None,
             owner: None,

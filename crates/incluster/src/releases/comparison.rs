@@ -14,7 +14,7 @@ use super::object_plan::{Change, LiveOwner, ObjectAction, ObjectPlan};
 use super::record::Record;
 use super::rendering::{RenderedObject, Rendering};
 use crate::context::{PlanContext, locate};
-use crate::errors::{failure, is_final_answer, rejection};
+use crate::errors::{failure, is_denied, is_final_answer, rejection};
 use crate::fields::{
     Merged, MissingZeros, Writer, merge_patch, purely_generated, union_of_revisions,
 };
@@ -261,6 +261,7 @@ impl<'a> Comparison<'a> {
         match address.patch_as_helm(self.client, &merge_patch(live, merged), true).await {
             Ok(after) => Ok(after),
             Err(error) if is_final_answer(&error) => {
+                change.is_dry_run_denied = is_denied(&error);
                 change.rejection = rejection(&error, address.category());
                 Ok(self.merge(rendered, &rendered.object, live, MissingZeros::NotStored).object)
             }

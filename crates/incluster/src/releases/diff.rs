@@ -4,8 +4,7 @@ use keelyard_addons::Release;
 use keelyard_engine::{
     Consequence, Diff, DisplayValue, Effect, Inputs, PublicText, VersionedComponent,
 };
-use keelyard_redact::KeyContext;
-use keelyard_target::ResourceOutputs;
+use keelyard_target::{ResourceOutputs, diff_of_values};
 use keelyard_tools::{ChartSource, is_newer};
 use serde_json::Value;
 
@@ -33,8 +32,9 @@ pub(super) fn for_helm(
         namespace: desired.namespace.clone(),
         source: source(desired, current),
         overrides: desired.overrides,
-        values: desired
-            .values(|output| resolve(output).unwrap_or_else(|| DisplayValue::Unknown.to_string())),
+        values: desired.values(current.map(|it| &it.values), |output| {
+            resolve(output).unwrap_or_else(|| DisplayValue::Unknown.to_string())
+        }),
     }
 }
 
@@ -79,17 +79,11 @@ pub(super) fn of_inputs(
         [desired.public_values(&values), record.map(Record::public_values).unwrap_or_default()];
     // A first install shows only the user's values, because those that keelyard sets would be
     // noise.
-    let given =
-        Some(desired.user_values()).filter(|it| *it != Value::Object(serde_json::Map::new()));
+    let given = desired.user_values(|output| outputs.text(output, inputs));
+    let given = Some(given).filter(|it| *it != Value::Object(serde_json::Map::new()));
     let sides = record
         .map_or([&Value::Null, given.as_ref().unwrap_or(&Value::Null)], |it| [&it.values, &values]);
-    diff.compare(
-        "values",
-        sides,
-        KeyContext::default(),
-        &PublicText::of(&public),
-        &Effect::InPlace,
-    );
+    diff.extend(diff_of_values(sides, &desired.values_from, &PublicText::of(&public)));
     if let Some(status) = record.and_then(|it| it.status.problem()) {
         diff.field("release", Some(status), Some("deployed"), Effect::InPlace);
     }

@@ -43,6 +43,7 @@ impl Releases {
         job: &Job<'_>,
     ) -> Result<LiveRelease> {
         let in_cluster = &self.context.in_cluster;
+        self.outputs.borrow().require(&desired.values_from, job.inputs())?;
         let release = diff::for_helm(desired, current, |output| {
             self.outputs.borrow().get(output, job.inputs())
         });

@@ -1,5 +1,6 @@
 //! Lists the releases that are desired or that keelyard installed, and orders their uninstalls.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use keelyard_addons::Release;
@@ -22,11 +23,13 @@ pub(crate) struct LiveRelease {
     /// For a release that stays, the objects that have drifted. For a release to uninstall, all of
     /// its objects.
     pub(super) plans: Rc<[ObjectPlan]>,
+    /// The address of each Service's load balancer, by the Service's name.
+    pub(crate) addresses: BTreeMap<String, String>,
 }
 
 impl LiveRelease {
     pub(super) fn new(record: Record) -> Self {
-        Self { record: Rc::new(record), plans: Rc::default() }
+        Self { record: Rc::new(record), plans: Rc::default(), addresses: BTreeMap::new() }
     }
 
     /// The CRDs among the objects that leave the release, each with its id.
@@ -58,7 +61,8 @@ pub(crate) async fn all(
     let records: Vec<_> = records.into_iter().flatten().collect();
     for record in &records {
         let desired = desired.iter().find(|(name, _)| *name == record.name);
-        let public_now = desired.map(|(_, it)| it.public_values(&it.values(|_| String::new())));
+        let public_now =
+            desired.map(|(_, it)| it.public_values(&it.values(None, |_| String::new())));
         remember_values(&record.values, [&record.public_values(), &public_now.unwrap_or_default()]);
     }
     Ok(records)
@@ -103,12 +107,11 @@ impl Releases {
             Comparison::new(&self.context, client, record.release(), &[&record], &record.rendering)
                 .await?;
         let drift = drift::find(&comparison, &record).await?;
-        let waiting = Readiness::among(&record, &comparison.live)?.waiting();
+        let readiness = Readiness::among(&record, &comparison.live)?;
         drop(comparison);
-        Ok(Found {
-            phase: waiting.map_or(Phase::Ready, Phase::Pending),
-            ..self.describe(record, drift)
-        })
+        let phase = readiness.waiting().map_or(Phase::Ready, Phase::Pending);
+        let found = Found { phase, ..self.describe(record, drift) };
+        Ok(found.map(|live| LiveRelease { addresses: readiness.addresses, ..live }))
     }
 
     /// Plans the removal of each object of `record` that still exists.
@@ -135,7 +138,7 @@ impl Releases {
     fn describe(&self, record: Record, plans: Vec<ObjectPlan>) -> Found<LiveRelease> {
         let mut uses = record.rendering.needed_ids();
         uses.push(namespace_id(&record.namespace));
-        let live = LiveRelease { record: record.into(), plans: plans.into() };
+        let live = LiveRelease { plans: plans.into(), ..LiveRelease::new(record) };
         let record = Rc::clone(&live.record);
         Found {
             uses,

@@ -69,7 +69,7 @@ pub(crate) struct Releases {
     /// The Kubernetes version that the cluster will have.
     kubernetes: String,
     /// The outputs for CA bundles are added later, while the graph is built.
-    outputs: Rc<RefCell<ResourceOutputs>>,
+    pub(crate) outputs: Rc<RefCell<ResourceOutputs>>,
     load_balancer_charge: Option<Charge>,
     timeouts: HashMap<String, Duration>,
     /// The preview of each release that Helm will install or upgrade, by release name.
@@ -156,7 +156,7 @@ impl Releases {
             let client = self.context.client().await?;
             let readiness = Readiness::of(&client, &current.record).await?;
             let Some(diagnosis) = readiness.diagnose(&client).await else {
-                return Ok(Some(current.clone()));
+                return Ok(Some(LiveRelease { addresses: readiness.addresses, ..current.clone() }));
             };
             if start.elapsed() > timeout {
                 return Err(anyhow!("not ready after {}s: {diagnosis}", timeout.as_secs()).into());
@@ -224,6 +224,9 @@ impl Kind for Releases {
     ) -> anyhow::Result<()> {
         // The engine previews exactly the releases for which the plan has a step.
         self.context.pending_releases.add(&desired.name);
+        if write.earlier.is_empty() {
+            self.outputs.borrow().require(&desired.values_from, write.inputs)?;
+        }
         if current.is_none_or(|it| self.inputs_differ(desired, it, write.inputs)) {
             let preview =
                 Box::pin(self.render_preview(desired, current.map(|it| &*it.record), write))
@@ -236,7 +239,7 @@ impl Kind for Releases {
     fn diff(&self, desired: &Release, current: Option<&LiveRelease>, inputs: Inputs<'_>) -> Diff {
         let (record, owners) = (current.map(|it| &*it.record), self.context.owners());
         let mut diff = diff::of_inputs(desired, record, &self.outputs.borrow(), inputs);
-        if let Some(LiveRelease { record, plans }) = current.filter(|_| diff.is_empty()) {
+        if let Some(LiveRelease { record, plans, .. }) = current.filter(|_| diff.is_empty()) {
             diff.extend(drift::describe(plans, record.release(), &owners));
             return diff;
         }
@@ -261,7 +264,7 @@ impl Kind for Releases {
         self.describe_deletion(current).into_consequences()
     }
 
-    fn describe_deletion(&self, LiveRelease { record, plans }: &LiveRelease) -> Diff {
+    fn describe_deletion(&self, LiveRelease { record, plans, .. }: &LiveRelease) -> Diff {
         let (owner, owners, mut diff) =
             (ObjectOwner::Release(record.release()), self.context.owners(), Diff::default());
         for plan in plans.iter().filter(|it| it.is_deleted(&owner, &owners)) {

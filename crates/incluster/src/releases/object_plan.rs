@@ -6,6 +6,7 @@ use keelyard_engine::{Action, Adoption, Consequence, Diff, Effect};
 use keelyard_redact::printable;
 
 use super::rendering::{HOOK, RenderedObject, Rendering};
+use crate::errors::DRY_RUN_DENIED;
 use crate::objects::{Address, Update, namespace_id};
 use crate::ownership::{DesiredOwners, ObjectOwner};
 
@@ -56,6 +57,7 @@ pub(super) struct Change {
     pub(super) left_to_controllers: Vec<(String, String)>,
     /// Why the API server would reject the change.
     pub(super) rejection: Option<String>,
+    pub(super) is_dry_run_denied: bool,
 }
 
 impl ObjectAction {
@@ -134,7 +136,16 @@ impl ObjectPlan {
             ObjectAction::Created { has_generated_name } => {
                 diff.object(Action::Create, titled(*has_generated_name), object_diff);
             }
-            ObjectAction::Changed(Change { update, generated, left_to_controllers, rejection }) => {
+            ObjectAction::Changed(Change {
+                update,
+                generated,
+                left_to_controllers,
+                rejection,
+                is_dry_run_denied,
+            }) => {
+                if *is_dry_run_denied {
+                    diff.declare(Consequence::NotValidated(DRY_RUN_DENIED.to_owned()));
+                }
                 object_diff.extend(update.as_ref().map(|it| it.diff(address)).unwrap_or_default());
                 object_diff.leave_out(generated);
                 for (path, controller) in left_to_controllers {

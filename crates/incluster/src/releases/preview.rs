@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use keelyard_addons::Release;
-use keelyard_engine::{Adoption, Diff, PlannedWrite, retry_read};
+use keelyard_engine::{Adoption, Consequence, Diff, PlannedWrite, retry_read};
 use keelyard_target::ApiAccess;
 use keelyard_tools::PreparedRelease;
 use kube::Client;
@@ -21,6 +21,9 @@ use crate::summarize_names;
 const RECHECK_NOTE: &str =
     "The apply renders the chart again, and pauses before any loss that this plan does not list";
 
+const NOT_RENDERED: &str = "these credentials cannot render the chart";
+const RENDERED_OFFLINE: &str = "these credentials can render the chart only without the cluster";
+
 pub(super) struct Preview {
     pub(super) adoption: Adoption,
     objects: Vec<ObjectPlan>,
@@ -29,6 +32,8 @@ pub(super) struct Preview {
     pub(super) exclusive: BTreeSet<String>,
     /// Why this preview may be incomplete.
     caveat: Option<String>,
+    /// Why credentials that may write would get another preview.
+    unconfirmed: Option<&'static str>,
 }
 
 impl Releases {
@@ -45,6 +50,7 @@ impl Releases {
             crds: Vec::new(),
             exclusive: BTreeSet::new(),
             caveat: None,
+            unconfirmed: None,
         };
         let resolve = |output: &_| self.outputs.borrow().get(output, inputs);
         let (release, lacks_values) = (
@@ -79,6 +85,7 @@ impl Releases {
             kubernetes,
             earlier,
             lacks_values,
+            has_placeholders: desired.values_from.has_placeholders(|it| resolve(it).is_some()),
         };
         let renderings = match renderer
             .render(destination.as_ref())
@@ -92,7 +99,15 @@ impl Releases {
                 ));
                 return Ok(preview);
             }
+            RenderOutcome::Denied(error) => {
+                preview.caveat = Some(format!(
+                    "cannot preview its objects with these credentials. {RECHECK_NOTE}. Helm reports: {error:#}"
+                ));
+                preview.unconfirmed = Some(NOT_RENDERED);
+                return Ok(preview);
+            }
         };
+        preview.unconfirmed = renderings.is_denied.then_some(RENDERED_OFFLINE);
         self.record_ownership(name, &renderings.rendering);
         preview.exclusive = renderings.rendering.exclusive_in(&name.namespace);
         preview.caveat = renderings.is_provisional.then(|| {
@@ -200,6 +215,9 @@ impl Preview {
             diff.note(format!(
                 "release {name}: each upgrade changes the values that the chart generates in {regenerated}"
             ));
+        }
+        if let Some(reason) = self.unconfirmed {
+            diff.declare(Consequence::NotValidated(reason.to_owned()));
         }
         if let Some(caveat) = &self.caveat {
             diff.note(format!("release {name}: {caveat}"));

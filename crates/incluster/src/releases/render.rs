@@ -11,15 +11,12 @@ use tokio::time::{Instant, sleep_until};
 use super::record::{Record, Status};
 use super::rendering::Rendering;
 use super::{ReleaseName, TRANSIENT_ERRORS};
+use crate::errors::is_denial;
 
 /// Helm's errors for a chart that no change to the cluster can fix.
-const PERMANENT_ERRORS: [&str; 5] = [
-    "Chart.yaml",
-    "chart requires kubeVersion",
-    "don't meet the specifications of the schema",
-    "parse error at",
-    "missing in charts/ directory",
-];
+const PERMANENT_ERRORS: [&str; 4] =
+    ["Chart.yaml", "chart requires kubeVersion", "parse error at", "missing in charts/ directory"];
+const INVALID_VALUES: &str = "don't meet the specifications of the schema";
 const UNKNOWN_KIND: &str = "no matches for kind";
 /// The minimum time between two renderings, so that a timestamp in a template differs between them.
 const TICK: Duration = Duration::from_secs(1);
@@ -34,12 +31,16 @@ pub(super) struct Renderer<'a> {
     pub(super) earlier: &'a [&'a Key],
     /// Whether some of the release's values are unknown until those resources are written.
     pub(super) lacks_values: bool,
+    /// Whether `valuesFrom` has given a placeholder to a value that the chart may validate.
+    pub(super) has_placeholders: bool,
 }
 
 pub(super) enum RenderOutcome {
     Done(Box<Renderings>),
     /// Rendering failed, for a reason that an earlier step may resolve.
     Waits(Error),
+    /// The chart needs the cluster, and the credentials may not read all that Helm asks for.
+    Denied(Error),
 }
 
 pub(super) struct Renderings {
@@ -50,6 +51,8 @@ pub(super) struct Renderings {
     pub(super) offline: Option<Rendering>,
     /// Whether earlier steps may change the result.
     pub(super) is_provisional: bool,
+    /// Whether the chart was rendered offline, because the credentials may not read its objects.
+    pub(super) is_denied: bool,
 }
 
 impl Renderer<'_> {
@@ -72,11 +75,21 @@ impl Renderer<'_> {
         let next_tick = Instant::now() + TICK;
         let offline = self.installation.render_offline(self.kubernetes, revision).await;
         let parse = |text: &str| Rendering::of(text, self.release);
+        let is_denied = matches!(&first, Some(Err(error)) if is_denial(&format!("{error:#}")));
         let done = |rendering, repeat, offline: Option<&str>, is_provisional| {
+            let offline = offline.map(parse);
             Ok(RenderOutcome::Done(
-                Renderings { rendering, repeat, offline: offline.map(parse), is_provisional }
-                    .into(),
+                Renderings { rendering, repeat, offline, is_provisional, is_denied }.into(),
             ))
+        };
+        let first = match first {
+            Some(Err(error)) if is_denied => {
+                if !self.installation.templates_with_lookups()?.is_empty() {
+                    return Ok(RenderOutcome::Denied(error));
+                }
+                None
+            }
+            first => first,
         };
         let (error, offline) = match (first.zip(destination), offline) {
             (Some((Ok(first), destination)), offline) => {
@@ -95,7 +108,10 @@ impl Renderer<'_> {
             (None, Ok(offline)) => (None, offline),
             (Some((Err(error), _)), Ok(offline)) => (Some(error), offline),
             (Some((Err(error), _)), Err(_)) | (None, Err(error)) => {
-                return if may_resolve(&error, &cluster_templates) {
+                let is_malformed = mentions(&error, &PERMANENT_ERRORS);
+                return if may_resolve(&error, &cluster_templates)
+                    || self.has_placeholders && !is_malformed
+                {
                     Ok(RenderOutcome::Waits(error))
                 } else {
                     Err(error)
@@ -141,7 +157,7 @@ fn may_resolve(error: &Error, cluster_templates: &[String]) -> bool {
         .iter()
         .any(|it| it.starts_with('_') || mentions(error, &[&format!("/{it}")]));
     let lacks_a_value = mentions(error, &[&DisplayValue::Unknown.to_string()]);
-    queries_cluster && !mentions(error, &PERMANENT_ERRORS)
+    queries_cluster && !mentions(error, &PERMANENT_ERRORS) && !mentions(error, &[INVALID_VALUES])
         || lacks_a_value
         || mentions(error, &TRANSIENT_ERRORS)
 }

@@ -3,17 +3,19 @@
 #![expect(clippy::struct_excessive_bools, reason = "each is a command-line flag")]
 #![expect(clippy::doc_markdown, reason = "help text is not rendered as Markdown")]
 
+mod files;
 mod import;
+mod list;
 
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+pub(crate) use files::{DEFAULT_FILE, File, Files};
 pub(crate) use import::{Import, ImportSource};
 use keelyard_incluster::Finalizers;
 use keelyard_run::{Options, Permissions};
 use keelyard_spec::eks::{Arn, Region};
-
-pub(crate) const DEFAULT_FILE: &str = "keelyard.yaml";
+pub(crate) use list::{List, Place};
 
 /// Create, update and delete a Kubernetes cluster from one YAML file
 #[derive(Parser)]
@@ -39,6 +41,10 @@ pub(crate) enum Command {
     Import(Import),
     /// Check a cluster file for errors, without calling any API
     Check(Check),
+    /// Print a cluster file merged with the files that it extends, and where each value comes from
+    Show(File),
+    /// List the clusters that keelyard has created
+    List(List),
     /// Explain a rule of `check` and how to satisfy it, or list all rules
     Explain {
         /// The id of the rule, such as `unknown-key`; without it, all rules are listed
@@ -104,27 +110,19 @@ pub(crate) enum OnCluster {
 
 impl OnCluster {
     pub(crate) fn rehearsed(mut self) -> Self {
-        let (Self::Plan(Plan { file, .. })
-        | Self::Apply(Apply { file, .. })
-        | Self::Destroy(Destroy { file, .. })
-        | Self::Status(Status { file, .. })
-        | Self::Kubeconfig(Kubeconfig { file, .. })
-        | Self::Agones(Agones::Credentials(Output { file, .. }))
-        | Self::LoadImage(LoadImage { file, .. })
-        | Self::FetchTools(file)) = &mut self;
-        file.is_rehearsed = true;
+        let is_rehearsed = match &mut self {
+            Self::Plan(Plan { files, .. })
+            | Self::Apply(Apply { files, .. })
+            | Self::Status(Status { files, .. }) => &mut files.is_rehearsed,
+            Self::Destroy(Destroy { file, .. })
+            | Self::Kubeconfig(Kubeconfig { file, .. })
+            | Self::Agones(Agones::Credentials(Output { file, .. }))
+            | Self::LoadImage(LoadImage { file, .. })
+            | Self::FetchTools(file) => &mut file.is_rehearsed,
+        };
+        *is_rehearsed = true;
         self
     }
-}
-
-#[derive(Args)]
-pub(crate) struct File {
-    /// The path of the cluster file
-    #[arg(value_name = "FILE", default_value = DEFAULT_FILE)]
-    pub(crate) path: PathBuf,
-    /// Whether the command acts on the file's local rehearsal instead of its cloud cluster.
-    #[arg(skip)]
-    pub(crate) is_rehearsed: bool,
 }
 
 #[derive(Subcommand)]
@@ -156,7 +154,7 @@ pub(crate) enum TargetName {
 #[derive(Args)]
 pub(crate) struct Check {
     #[command(flatten)]
-    pub(crate) file: File,
+    pub(crate) files: Files,
     /// Also run the lookups that `plan` runs, such as those of zones, instance types and versions
     #[arg(long)]
     pub(crate) online: bool,
@@ -171,7 +169,7 @@ pub(crate) struct Check {
 #[derive(Args)]
 pub(crate) struct Plan {
     #[command(flatten)]
-    pub(crate) file: File,
+    pub(crate) files: Files,
     /// Exit with status 3 if there are changes
     #[arg(long)]
     pub(crate) exit_code: bool,
@@ -188,7 +186,7 @@ pub(crate) struct Plan {
 #[derive(Args)]
 pub(crate) struct Apply {
     #[command(flatten)]
-    pub(crate) file: File,
+    pub(crate) files: Files,
     /// Skip the confirmation prompt; required without a terminal
     #[arg(long, short)]
     pub(crate) yes: bool,
@@ -294,7 +292,7 @@ pub(crate) struct Output {
 #[derive(Args)]
 pub(crate) struct Status {
     #[command(flatten)]
-    pub(crate) file: File,
+    pub(crate) files: Files,
     /// The output format
     #[arg(long, short, default_value = "text")]
     pub(crate) output: Format,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use keelyard_cloud::api::Token;
 use keelyard_spec::{Cluster, eks, gke};
-use keelyard_target::{Prompting, Target};
+use keelyard_target::{ClusterSummary, Prompting, Target};
 
 use crate::arguments;
 
@@ -16,6 +16,16 @@ pub(crate) async fn eks(_: &Cluster, _: &eks::Eks, _: Prompting) -> Result<Rc<dy
 }
 
 pub(crate) fn gke(_: &Cluster, _: &gke::Gke) -> Result<Rc<dyn Target>> {
+    refuse()
+}
+
+pub(crate) fn prepare_gke() {}
+
+pub(crate) async fn eks_clusters(_: Vec<eks::Region>) -> Result<Vec<ClusterSummary>> {
+    refuse()
+}
+
+pub(crate) async fn gke_clusters(_: &gke::Project) -> Result<Vec<ClusterSummary>> {
     refuse()
 }
 

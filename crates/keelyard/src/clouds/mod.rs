@@ -6,7 +6,8 @@ use anyhow::Result;
 use keelyard_aws::{Access, AssumedRole, Mfa};
 use keelyard_cloud::api::Token;
 use keelyard_spec::{Cluster, eks, gke};
-use keelyard_target::{Prompting, Target};
+use keelyard_target::{ClusterSummary, Prompting, Target};
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::environment::{state_directory, today};
 use crate::{arguments, ui};
@@ -16,9 +17,17 @@ pub(crate) async fn eks(
     settings: &eks::Eks,
     prompting: Prompting,
 ) -> Result<Rc<dyn Target>> {
+    let _turn = turn_to_prompt(prompting).await;
     let target =
         keelyard_aws::Eks::new(cluster.clone(), settings.clone(), mfa(prompting), today()?);
     Ok(Rc::new(Box::pin(target).await?))
+}
+
+/// Clusters that are opened at once must not each ask for an MFA code. The later ones find the
+/// session that the first has saved.
+async fn turn_to_prompt(prompting: Prompting) -> Option<MutexGuard<'static, ()>> {
+    static TERMINAL: Mutex<()> = Mutex::const_new(());
+    if prompting == Prompting::Allowed { Some(TERMINAL.lock().await) } else { None }
 }
 
 fn mfa(prompting: Prompting) -> Mfa {
@@ -29,9 +38,27 @@ fn mfa(prompting: Prompting) -> Mfa {
 }
 
 pub(crate) fn gke(cluster: &Cluster, settings: &gke::Gke) -> Result<Rc<dyn Target>> {
-    #[cfg(target_os = "linux")]
-    set_ca_bundle_variable();
+    prepare_gke();
     Ok(Rc::new(keelyard_gcp::Gke::new(cluster.clone(), settings.clone(), today()?)))
+}
+
+/// Call this before any thread starts. After that, it does nothing.
+pub(crate) fn prepare_gke() {
+    #[cfg(target_os = "linux")]
+    {
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        ONCE.call_once(set_ca_bundle_variable);
+    }
+}
+
+pub(crate) async fn eks_clusters(regions: Vec<eks::Region>) -> Result<Vec<ClusterSummary>> {
+    let access = |region| Access { region, role: None, mfa: mfa(ui::prompting()) };
+    keelyard_aws::clusters(&regions.into_iter().map(access).collect::<Vec<_>>(), today()?).await
+}
+
+pub(crate) async fn gke_clusters(project: &gke::Project) -> Result<Vec<ClusterSummary>> {
+    prepare_gke();
+    keelyard_gcp::clusters(project, today()?).await
 }
 
 pub(crate) async fn token(cloud: arguments::Token) -> Result<Token> {
@@ -53,8 +80,8 @@ fn set_ca_bundle_variable() {
     let is_set = |name| crate::environment::variable(name).is_some();
     let is_chosen = is_set("SSL_CERT_FILE") || is_set("SSL_CERT_DIR");
     if let Some(bundle) = openssl_probe::probe().cert_file.filter(|_| !is_chosen) {
-        // SAFETY: The runtime has one thread. It starts other threads only for requests, and no
-        // request is made before a target exists.
+        // SAFETY: The process has one thread. It starts others only for several files or for a
+        // request, and this runs before both.
         unsafe { std::env::set_var("SSL_CERT_FILE", bundle) };
     }
 }

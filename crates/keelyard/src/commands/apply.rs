@@ -1,16 +1,18 @@
 use anyhow::{Result, bail};
-use keelyard_run::{Applied, Consent, Options, SavedPlan};
+use keelyard_run::{Applied, CheckedFile, Consent, Interrupt, Options, SavedPlan};
 use keelyard_target::UpgradeChecks;
 use keelyard_target::{PoolStatus, Status};
 
 use crate::arguments::{Apply, File};
 use crate::exit::Exit;
-use crate::ui::style::GOOD;
-use crate::{environment, file, interrupt, ui};
+use crate::file::{ExaminedFile, Input, Needs};
+use crate::ui::style::{CAUTION, FAINT, GOOD};
+use crate::ui::summary::Row;
+use crate::{environment, interrupt, several, ui};
 
 pub(super) async fn run(arguments: Apply) -> Result<Exit> {
     let Apply {
-        file,
+        files,
         yes,
         plan,
         scope,
@@ -20,10 +22,13 @@ pub(super) async fn run(arguments: Apply) -> Result<Exit> {
         allow_outage,
         overrides,
     } = arguments;
-    let checked = file::checked(&file)?;
     let saved = plan.map(|path| SavedPlan::read(&path)).transpose()?;
-    let Some(consent) = saved.map(|it| Consent::Saved(it.into())).or_else(|| super::consent(yes))
-    else {
+    let is_cloud_only = scope.cloud_only || saved.as_ref().is_some_and(|it| it.scope().cloud_only);
+    let all = check_all(files.each(), if is_cloud_only { Needs::Nothing } else { Needs::Secrets })?;
+    if let Some(saved) = &saved {
+        all.iter().try_for_each(|(_, checked)| saved.require_cluster(&checked.cluster))?;
+    }
+    let Some(consent) = saved.map(Consent::Saved).or_else(|| super::consent(yes)) else {
         return Ok(Exit::Usage);
     };
     let mut options =
@@ -32,18 +37,56 @@ pub(super) async fn run(arguments: Apply) -> Result<Exit> {
         if force_upgrade { UpgradeChecks::Override } else { UpgradeChecks::Obey };
     options.permissions.data_loss = allow_data_loss;
     options.permissions.outage = allow_outage;
-    let host = environment::host(&file.path);
-    match interrupt::watch(async |interrupt| {
-        Box::pin(keelyard_run::apply(checked, options, consent, host, interrupt)).await
+    interrupt::watch(async |interrupt| {
+        let (mut outcome, mut rows, is_one_of_several) =
+            (Ok(Exit::Done), Vec::new(), all.len() > 1);
+        for (file, checked) in all {
+            if !matches!(outcome, Ok(Exit::Done)) {
+                rows.push(Row::new(&file, FAINT, "not applied"));
+                continue;
+            }
+            if is_one_of_several {
+                ui::file_heading(&file);
+            }
+            outcome = apply(&file, checked, options, consent.clone(), interrupt).await;
+            rows.push(match outcome {
+                Ok(Exit::Done) => Row::new(&file, GOOD, "ready"),
+                Ok(Exit::Paused) => Row::new(&file, CAUTION, "paused"),
+                _ => Row::failed(&file),
+            });
+        }
+        if is_one_of_several {
+            ui::result(ui::summary::render(&rows))?;
+        }
+        outcome
     })
-    .await?
-    {
-        Applied::Healthy(status) => ui::result(summary(&status, &file)).map(|()| Exit::Done),
+    .await
+}
+
+/// Checks every file first, so that a mistake in the last one leaves the first cluster unchanged.
+fn check_all(files: Vec<File>, needs: Needs) -> Result<Vec<(File, CheckedFile)>> {
+    let examined = files.into_iter().map(|it| ExaminedFile::check(Input::read(it), needs));
+    let examined = examined.collect::<Result<Vec<_>>>()?;
+    several::require_distinct(&examined)?;
+    several::prepare_clouds(&examined);
+    examined.into_iter().map(|it| Ok((it.file.clone(), it.into_checked()?))).collect()
+}
+
+async fn apply(
+    file: &File,
+    checked: CheckedFile,
+    options: Options,
+    consent: Consent,
+    interrupt: &Interrupt,
+) -> Result<Exit> {
+    let host = environment::host(&file.path);
+    match Box::pin(keelyard_run::apply(checked, options, consent, host, interrupt)).await? {
+        Applied::Healthy(status) => ui::result(summary(&status, file)).map(|()| Exit::Done),
         Applied::Stopped(reason) => Ok(reason.into()),
         Applied::Unhealthy(unhealthy_components) => {
             let headline = format!(
                 "the cluster did not become healthy; run `{}` for details",
-                ui::command("status", &file)
+                ui::command("status", file)
             );
             bail!([vec![headline], unhealthy_components].concat().join("\n  "))
         }

@@ -1,52 +1,82 @@
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use keelyard_addons::Bundle;
 use keelyard_engine::{Adoption, Graph};
 use keelyard_run::{Intent, check_account};
 use keelyard_spec::contents::Contents;
-use keelyard_spec::{Cluster, Diagnostic, Severity, Span, path_name, rules};
+use keelyard_spec::{Cluster, Diagnostic, Severity, Span, rules};
 use keelyard_target::{ApplyOptions, Goal};
 use serde_json::json;
 
 use crate::arguments::{Check, CheckFormat, File};
 use crate::exit::Exit;
-use crate::file::{ExaminedFile, Needs};
-use crate::{environment, ui};
+use crate::file::{ExaminedFile, Input, Needs};
+use crate::{environment, several, ui};
 
-pub(super) fn run(Check { file, online, strict, output }: &Check) -> Result<Exit> {
-    let mut examined = ExaminedFile::check(&file.path, Needs::Nothing)?;
-    let valid = examined.valid_cluster().zip(examined.contents());
-    if let Some((cluster, contents)) = valid.filter(|_| *online) {
-        let mut findings = Vec::new();
-        if let Err(error) = super::block_on(look_up(cluster, contents, file, &mut findings)) {
-            let other =
-                || Diagnostic::error(rules::PREFLIGHT, Span::default(), format!("{error:#}"));
-            findings.push(error.downcast_ref().cloned().unwrap_or_else(other));
-        }
-        examined.add(findings);
+pub(super) fn run(Check { files, online, strict, output }: Check) -> Result<Exit> {
+    let all =
+        files.each().into_iter().map(|it| ExaminedFile::check(Input::read(it), Needs::Nothing));
+    let mut all = all.collect::<Result<Vec<_>>>()?;
+    if online {
+        several::prepare_clouds(&all);
     }
-    let warnings = examined.count(Severity::Warning);
-    let passes = examined.valid_cluster().is_some() && !(*strict && warnings > 0);
-    match output {
-        CheckFormat::Json => {
-            let all = examined
-                .reports()
-                .flat_map(|(source, report)| ui::diagnostics::json(source, report));
-            ui::json(&json!({"diagnostics": all.collect::<Vec<_>>()}))?;
-        }
-        CheckFormat::Github => {
-            examined.reports().try_for_each(|(source, report)| {
-                ui::result(ui::diagnostics::github(source, report))
-            })?;
-        }
-        CheckFormat::Text => {
-            examined.require_no_errors()?;
-            let (name, counted) = (path_name(&file.path), ui::counted(warnings, "warning"));
-            ensure!(passes, "{name} has {counted}, which `--strict` does not allow");
-            let rest = if warnings == 0 { String::new() } else { format!(", and {counted}") };
-            ui::line(format_args!("{name} has no errors{rest}."))?;
+    let duplicates = several::duplicates(&all);
+    for (examined, duplicate) in all.iter_mut().zip(duplicates) {
+        examined.add(duplicate);
+        if online {
+            examined.add(online_findings(examined));
         }
     }
-    Ok(if passes { Exit::Done } else { Exit::Failed })
+    let (mut shown, mut diagnostics, mut exit) = (HashSet::new(), Vec::new(), Exit::Done);
+    for examined in &all {
+        for (sources, report) in examined.reports() {
+            // A finding in a file that several cluster files share is shown once.
+            let mut report = report.clone();
+            report.retain(|it| {
+                shown.insert((sources[it.span.file].name(), it.span.start, it.message.clone()))
+            });
+            match output {
+                CheckFormat::Json => diagnostics.extend(ui::diagnostics::json(sources, &report)),
+                CheckFormat::Github => ui::result(ui::diagnostics::github(sources, &report))?,
+                CheckFormat::Text => ui::diagnostics::show(sources, &report),
+            }
+        }
+        let verdict = verdict(examined, strict);
+        if verdict.is_err() {
+            exit = Exit::Failed;
+        }
+        match verdict {
+            _ if output != CheckFormat::Text => {}
+            Ok(line) => ui::line(line)?,
+            Err(error) => ui::error(error),
+        }
+    }
+    if output == CheckFormat::Json {
+        ui::json(&json!({"diagnostics": diagnostics}))?;
+    }
+    Ok(exit)
+}
+
+fn verdict(examined: &ExaminedFile, strict: bool) -> Result<String> {
+    examined.verdict()?;
+    let (name, warnings) = (examined.name(), examined.count(Severity::Warning));
+    let counted = ui::counted(warnings, "warning");
+    ensure!(!strict || warnings == 0, "{name} has {counted}, which `--strict` does not allow");
+    let rest = if warnings == 0 { String::new() } else { format!(", and {counted}") };
+    Ok(format!("{name} has no errors{rest}."))
+}
+
+fn online_findings(examined: &ExaminedFile) -> Vec<Diagnostic> {
+    let mut findings = Vec::new();
+    if let Some((cluster, contents)) = examined.valid_cluster().zip(examined.contents())
+        && let Err(error) =
+            super::block_on(look_up(cluster, contents, &examined.file, &mut findings))
+    {
+        let other = || Diagnostic::error(rules::PREFLIGHT, Span::default(), format!("{error:#}"));
+        findings.push(error.downcast_ref().cloned().unwrap_or_else(other));
+    }
+    findings
 }
 
 /// Runs the online lookups. Some only happen during planning, so this also plans everything except

@@ -9,10 +9,12 @@ mod fetch_tools;
 mod import;
 mod init;
 mod kubeconfig;
+mod list;
 mod load_image;
 mod pki;
 mod plan;
 mod render;
+mod show;
 mod status;
 mod token;
 
@@ -30,7 +32,9 @@ pub(crate) fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Init(arguments) => init::run(&arguments),
         Command::Import(arguments) => import::run(arguments),
-        Command::Check(arguments) => check::run(&arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Show(file) => show::run(file),
+        Command::List(arguments) => block_on(list::run(arguments)),
         Command::Explain { rule } => explain::run(rule.as_deref()),
         Command::OnCluster(command) => on_cluster(command),
         Command::Rehearse(command) => on_cluster(command.rehearsed()),
@@ -55,10 +59,10 @@ pub(crate) fn run(command: Command) -> Result<Exit> {
 
 fn on_cluster(command: OnCluster) -> Result<Exit> {
     match command {
-        OnCluster::Plan(arguments) => block_on(plan::run(arguments)),
+        OnCluster::Plan(arguments) => plan::run(arguments),
         OnCluster::Apply(arguments) => block_on(apply::run(arguments)),
         OnCluster::Destroy(arguments) => block_on(destroy::run(arguments)),
-        OnCluster::Status(arguments) => block_on(status::run(arguments)),
+        OnCluster::Status(arguments) => status::run(arguments),
         OnCluster::Kubeconfig(arguments) => block_on(kubeconfig::run(arguments)),
         OnCluster::Agones(arguments) => block_on(agones::run(arguments)),
         OnCluster::LoadImage(arguments) => block_on(load_image::run(arguments)),

@@ -5,7 +5,7 @@ use crate::exit::Exit;
 use crate::{environment, file, ui};
 
 pub(super) async fn run(Pki::Init(file): Pki) -> Result<Exit> {
-    let cluster = file::checked_for_machines(&file.path)?;
+    let cluster = file::checked(&file, file::Needs::MachineInputs)?.cluster;
     let path = environment::ignition(&cluster, &file.path, "pki init")?.generate_keys().await?;
     ui::result(format!(
         "Created the keys of {} in {}.\nBack up that file: the cluster cannot be managed without \

@@ -6,7 +6,7 @@ use crate::ui::fetching::FetchDisplay;
 use crate::{environment, file, ui};
 
 pub(super) async fn run(Output { file, out }: Output) -> Result<Exit> {
-    let cluster = file::checked_for_machines(&file.path)?;
+    let cluster = file::checked(&file, file::Needs::MachineInputs)?.cluster;
     let target = environment::ignition(&cluster, &file.path, "render")?;
     let rendered = target.render(&out, &FetchDisplay::default()).await?;
     rendered.warnings.iter().for_each(ui::warning);

@@ -39,13 +39,13 @@ pub(super) fn json(Proposal { plan, priced_on, .. }: &Proposal) -> Value {
     })
 }
 
-fn in_cents(Monthly { min, max }: Monthly) -> Monthly {
+pub(super) fn in_cents(Monthly { min, max }: Monthly) -> Monthly {
     // Adding zero turns a negative zero into a positive one.
     let [min, max] = [min, max].map(|dollars| (dollars * 100.0).round() / 100.0 + 0.0);
     Monthly { min, max }
 }
 
-fn range(Monthly { min, max }: Monthly, is_signed: bool) -> String {
+pub(super) fn range(Monthly { min, max }: Monthly, is_signed: bool) -> String {
     let [min, max] = [min, max].map(|dollars| {
         let sign = if dollars < 0.0 {
             "-"

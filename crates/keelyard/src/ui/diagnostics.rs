@@ -7,17 +7,18 @@ use serde_json::{Value, json};
 
 use super::{redacted, safe};
 
-pub(crate) fn show(source: &Source, report: &Diagnostics) {
+pub(crate) fn show(sources: &[Source], report: &Diagnostics) {
     for diagnostic in report.iter() {
-        super::log_styled(Renderer::styled().render(&[group(source, diagnostic)]) + "\n");
+        super::log_styled(Renderer::styled().render(&[group(sources, diagnostic)]) + "\n");
     }
     if report.omitted() > 0 {
-        super::log(format_args!("and {} more in {}\n", report.omitted(), source.name()));
+        super::log(format_args!("and {} more in {}\n", report.omitted(), sources[0].name()));
     }
 }
 
-pub(crate) fn json(source: &Source, report: &Diagnostics) -> Vec<Value> {
+pub(crate) fn json(sources: &[Source], report: &Diagnostics) -> Vec<Value> {
     let member = |Diagnostic { rule, severity, span, message, help, .. }: &Diagnostic| {
+        let source = &sources[span.file];
         let Position { line, column } = source.position(span.start);
         json!({
             "rule": rule.id,
@@ -34,14 +35,15 @@ pub(crate) fn json(source: &Source, report: &Diagnostics) -> Vec<Value> {
 
 /// Renders diagnostics as GitHub Actions workflow commands, which appear at their lines in a pull
 /// request.
-pub(crate) fn github(source: &Source, report: &Diagnostics) -> String {
+pub(crate) fn github(sources: &[Source], report: &Diagnostics) -> String {
     let escaped = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    let path = source.path();
-    let file = escaped(&printable(&path.strip_prefix(".").unwrap_or(path).to_string_lossy()))
-        .replace(':', "%3A")
-        .replace(',', "%2C");
     let line = |Diagnostic { rule, severity, span, message, help, .. }: &Diagnostic| {
+        let source = &sources[span.file];
         let Position { line, column } = source.position(span.start);
+        let path = source.path();
+        let file = escaped(&printable(&path.strip_prefix(".").unwrap_or(path).to_string_lossy()))
+            .replace(':', "%3A")
+            .replace(',', "%2C");
         let command = if *severity == Severity::Error { "error" } else { "warning" };
         let text = escaped(safe(format_args!("{message}\n{help}")).trim_end());
         format!("::{command} file={file},line={line},col={column},title={}::{text}\n", rule.id)
@@ -49,12 +51,13 @@ pub(crate) fn github(source: &Source, report: &Diagnostics) -> String {
     report.iter().map(line).collect()
 }
 
-fn group<'a>(source: &'a Source, diagnostic: &'a Diagnostic) -> Group<'a> {
+fn group<'a>(sources: &'a [Source], diagnostic: &'a Diagnostic) -> Group<'a> {
     let Diagnostic { rule, severity, span, message, help, related } = diagnostic;
     let level = if *severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(safe(message)).id(rule.id));
     // A diagnostic about the whole file has no line to quote.
-    if *span != Span::default() {
+    if !span.is_whole_file() {
+        let source = &sources[span.file];
         let path = source.name();
         let quoting =
             if source.is_confidential() { Quoting::HarmlessValues } else { Quoting::Settings };
@@ -62,13 +65,14 @@ fn group<'a>(source: &'a Source, diagnostic: &'a Diagnostic) -> Group<'a> {
         let mut snippet = line.snippet().annotation(line.mark(AnnotationKind::Primary, *span));
         let mut elsewhere = None;
         if let Some((other, label)) = *related {
-            if line.contains_position(other.start) {
+            if other.file == span.file && line.contains_position(other.start) {
                 snippet =
                     snippet.annotation(line.mark(AnnotationKind::Context, other).label(label));
             } else {
+                let source = &sources[other.file];
                 let line = Line::around(source, other.start, quoting);
                 let mark = line.mark(AnnotationKind::Context, other).label(label);
-                elsewhere = Some(line.snippet().path(path.clone()).annotation(mark));
+                elsewhere = Some(line.snippet().path(source.name()).annotation(mark));
             }
         }
         let Position { line: number, column } = source.position(span.start);

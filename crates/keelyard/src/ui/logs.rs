@@ -10,7 +10,7 @@ use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::fmt::{self, format, time::FormatTime};
 use tracing_subscriber::prelude::*;
 
-use super::{log_styled, safe_line};
+use super::{log_at_once, safe_line};
 
 /// Many concurrent requests wait for the same reason, so a message is repeated at most this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(30);
@@ -30,7 +30,7 @@ pub(crate) fn start(verbosity: u8) {
     let requests = fmt::layer()
         .with_timer(Uptime(Instant::now()))
         .with_target(false)
-        .with_writer(|| Lines(|line| log_styled(line)))
+        .with_writer(|| Lines(|line| log_at_once(line)))
         .with_filter(filter_fn(|event| *event.level() > Level::WARN));
     // The SDKs' own events stay off, because they contain whole requests and responses.
     let own_events = Targets::new().with_target("keelyard", level);
@@ -43,7 +43,7 @@ fn print_wait(line: &str) {
     printed.retain(|_, when| when.elapsed() < REPEAT_AFTER);
     if !printed.contains_key(line) {
         printed.insert(line.to_owned(), Instant::now());
-        log_styled(line);
+        log_at_once(line);
     }
 }
 

@@ -10,6 +10,7 @@ mod cost;
 pub(crate) mod diagnostics;
 pub(crate) mod fetching;
 mod fields;
+pub(crate) mod inventory;
 pub(crate) mod logs;
 pub(crate) mod markdown;
 pub(crate) mod plan;
@@ -17,8 +18,11 @@ pub(crate) mod plan_json;
 mod progress;
 pub(crate) mod status;
 pub(crate) mod style;
+pub(crate) mod summary;
+mod table;
 pub(crate) mod terminal;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
@@ -69,9 +73,41 @@ pub(crate) fn log(message: impl Display) {
     log_styled(safe(message));
 }
 
-/// Prints a line whose parts are already redacted and escaped. A failure to write a log must not
-/// stop the run.
+/// Lines for standard error that have not been printed yet.
+#[derive(Default)]
+pub(crate) struct HeldLog(Vec<String>);
+
+thread_local! {
+    static HELD_LOG: RefCell<Option<HeldLog>> = const { RefCell::new(None) };
+}
+
+impl HeldLog {
+    pub(crate) fn print(&self) {
+        self.0.iter().for_each(log_styled);
+    }
+}
+
+/// Runs `work`, and returns what it logs instead of printing that.
+pub(crate) fn with_log_held<T>(work: impl FnOnce() -> T) -> (T, HeldLog) {
+    let outer = HELD_LOG.replace(Some(HeldLog::default()));
+    (work(), HELD_LOG.replace(outer).unwrap_or_default())
+}
+
+/// Says which of several files the output that follows is about.
+pub(crate) fn file_heading(file: &File) {
+    log_styled(format_args!("\n{STRONG}==> {}{STRONG:#}", keelyard_spec::path_name(&file.path)));
+}
+
+/// Prints a line whose parts are already redacted and escaped.
 fn log_styled(line: impl Display) {
+    HELD_LOG.with_borrow_mut(|held| match held {
+        Some(HeldLog(lines)) => lines.push(line.to_string()),
+        None => log_at_once(line),
+    });
+}
+
+/// A failure to write a log must not stop the run.
+fn log_at_once(line: impl Display) {
     let _ = LIVE_LINES.suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
 }
 

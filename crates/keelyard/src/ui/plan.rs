@@ -19,10 +19,23 @@ pub(super) const OTHER_CLUSTERS: &str =
 pub(crate) fn render(proposal: &Proposal) -> String {
     let cost = super::cost::sentences(proposal).join("\n");
     let cost = if cost.is_empty() { cost } else { format!("{STRONG}Cost:{STRONG:#} {cost}\n") };
+    let uncompared = proposal.uncompared_by_reason().into_iter().map(|(resources, reason)| {
+        format!(
+            "{CAUTION}?{CAUTION:#} {}",
+            safe_line(&format!("{resources}: not fully compared, because {reason}"))
+        )
+    });
     if proposal.plan.is_empty() {
-        return format!("{}\nNo changes.\n{cost}", heading(proposal).join("\n"));
+        let verdict = if proposal.uncompared.is_empty() {
+            "No changes."
+        } else {
+            "No changes in what could be compared."
+        };
+        let lines: Vec<_> = heading(proposal).into_iter().chain(uncompared).collect();
+        return format!("{}\n{verdict}\n{cost}", lines.join("\n"));
     }
     let mut lines = [heading(proposal), vec![String::new()], lines(&proposal.plan)].concat();
+    lines.extend(uncompared);
     if !proposal.upgrade_steps.is_empty() {
         lines.push(format!("\n{STRONG}The upgrade, one minor version at a time:{STRONG:#}"));
         lines.extend(

@@ -1,7 +1,7 @@
 //! Renders a plan as JSON for scripts. Fields may be added, but never removed or changed.
 
 use keelyard_engine::{Change, Consequence, Kept};
-use keelyard_run::Proposal;
+use keelyard_run::{Proposal, Uncompared};
 use serde_json::{Value, json};
 
 use super::consequences::{ended_matches, lost_data, outages, removed_nodes};
@@ -23,6 +23,9 @@ pub(crate) fn of(proposal: &Proposal) -> Value {
         "changes": plan.changes.iter().map(change).collect::<Value>(),
         "kept": kept.collect::<Value>(),
         "deferred": deferred.collect::<Value>(),
+        "notCompared": proposal.uncompared.iter().map(|Uncompared { key, reason }| {
+            json!({"kind": key.kind, "name": key.name, "reason": redacted(reason)})
+        }).collect::<Value>(),
         "notes": plan.notes.iter().map(|it| redacted(it)).collect::<Value>(),
         "hops": proposal.upgrade_steps,
         "cost": super::cost::json(proposal),

@@ -1,7 +1,7 @@
 //! Renders a cluster's status as tables.
 
 use keelyard_redact::printable;
-use keelyard_target::{Component, Health, PoolStatus, Status};
+use keelyard_target::{CloudPool, Component, Health, PoolStatus, Status};
 
 use super::safe_line;
 use super::style::{BAD, GOOD, STRONG};
@@ -57,12 +57,9 @@ fn pool(pool: &PoolStatus) -> String {
     let size = super::counted(pool.size(), "node");
     let title = format!("Pool {}, generation {}: {size}", pool.name, pool.generation);
     let Some(cloud) = &pool.cloud else { return table(&title, nodes) };
-    // The tags are too many to list here, and are only in the JSON output.
-    let outputs = cloud.outputs.iter().filter_map(|(name, value)| {
-        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let texts: Option<Vec<_>> = values.iter().map(|it| it.as_str()).collect();
-        Some(vec![(*name).to_owned(), texts?.join(",")])
-    });
+    let outputs = cloud.outputs.iter();
+    let outputs =
+        outputs.filter_map(|(name, it)| Some(vec![(*name).to_owned(), CloudPool::text_of(it)?]));
     let details = [vec!["health".to_owned(), health(&cloud.health)]].into_iter().chain(outputs);
     table(&format!("{title} (min {}, max {})", cloud.min, cloud.max), details) + &rows(nodes)
 }
@@ -76,16 +73,6 @@ fn table(title: &str, body: impl Iterator<Item = Vec<String>>) -> String {
     format!("\n{STRONG}{title}{STRONG:#}\n{}", rows(body))
 }
 
-/// Only the last column may have colours, since it is not padded.
 fn rows(rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rows: Vec<_> = rows.collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
-    let lines = rows.iter().map(|row| {
-        let cells = row.iter().enumerate().map(|(column, cell)| {
-            let width = if column + 1 == row.len() { 0 } else { width(column) };
-            format!("{cell:width$}")
-        });
-        format!("  {}\n", cells.collect::<Vec<_>>().join("  "))
-    });
-    lines.collect::<Vec<_>>().concat()
+    super::table::rows("  ", rows)
 }

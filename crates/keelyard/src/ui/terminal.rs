@@ -30,8 +30,8 @@ impl Reporter for Terminal {
         super::error(message);
     }
 
-    fn findings(&self, source: &Source, findings: &Diagnostics) {
-        super::diagnostics::show(source, findings);
+    fn findings(&self, sources: &[Source], findings: &Diagnostics) {
+        super::diagnostics::show(sources, findings);
     }
 
     fn proposal(&self, proposal: &Proposal) -> Result<()> {

@@ -10,8 +10,8 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 pub(crate) use control_plane::started_version;
 use keelyard_bootstrap::Component;
-use keelyard_engine::{Action, Change, Graph, ResourceId};
-use keelyard_target::{Goal, LiveVersions};
+use keelyard_engine::{Action, Change, Graph};
+use keelyard_target::{Goal, Infrastructure, LiveVersions, ResourceOutputs};
 pub(crate) use pool::LivePool;
 
 use self::cluster::Clusters;
@@ -40,7 +40,7 @@ pub(crate) fn describe(
     context: &Rc<Context>,
     graph: &mut Graph,
     goal: Goal,
-) -> Result<Vec<ResourceId>> {
+) -> Result<Infrastructure> {
     let toolchain = Rc::new(context.toolchain()?);
 
     let clusters =
@@ -48,13 +48,19 @@ pub(crate) fn describe(
     let components =
         graph.register(Components { context: context.clone(), toolchain: toolchain.clone() });
     let networks = graph.register(Networks(context.clone()));
-    let pools = graph.register(Pools { context: context.clone(), toolchain, goal });
-    let Goal::Apply(options) = goal else { return Ok(Vec::new()) };
+    let pools =
+        graph.register(Pools { context: context.clone(), toolchain: toolchain.clone(), goal });
+    let Goal::Apply(options) = goal else { return Ok(Infrastructure::default()) };
     let minor = context.file.kubernetes.minor;
     let allowed_old_minors = options.upgrade_phase.oldest_pool(minor, MAX_NODE_SKEW)..minor;
 
     let name = context.file.name.as_str();
-    let cluster = graph.add(&clusters, name, context.layout()?, []).id();
+    let record = graph.add(&clusters, name, context.layout()?, []);
+    let (cluster, state, mut outputs) =
+        (record.id(), context.state.clone(), ResourceOutputs::default());
+    outputs.add_status(keelyard_spec::outputs::LOCAL, move |inputs| {
+        Some(crate::status::outputs(&state, &toolchain, inputs.get(record)?))
+    });
     let mut start = |component: Component, need| {
         graph.add(&components, component.program(), component, [need]).id()
     };
@@ -73,7 +79,7 @@ pub(crate) fn describe(
             );
         }
     }
-    Ok(vec![controllers])
+    Ok(Infrastructure { api: vec![controllers], outputs, balancer: None })
 }
 
 /// Fails if the pools have more nodes than the cluster's CIDRs can hold. `check` cannot tell,

@@ -6,7 +6,7 @@ use super::ReferencedFile;
 use crate::budget::Budget;
 use crate::rules;
 use crate::yaml::{self, Node, Value};
-use crate::{Cluster, Diagnostic, Diagnostics, Source, path_name, quoted};
+use crate::{Cluster, Diagnostic, Diagnostics, Source, Sources, path_name, quoted};
 
 /// Some projects ship all their CRDs as one file of several MiB.
 const MAX_MANIFEST_SIZE: usize = 16 << 20;
@@ -46,22 +46,22 @@ type Identity = [String; 4];
 
 pub(super) fn read(
     cluster: &Cluster,
-    source: &Source,
+    sources: &Sources,
     budget: &mut Budget,
     report: &mut Diagnostics,
 ) -> (Vec<Manifest>, Vec<ReferencedFile>) {
     let mut objects =
-        Objects { manifests: Vec::new(), origins: declared_in(cluster, source), budget };
+        Objects { manifests: Vec::new(), origins: declared_in(cluster, sources), budget };
     // Records whether each file is empty, so that a file is read only once even if several entries
     // or symlinks lead to it.
     let (mut files, mut is_empty) = (Vec::new(), HashMap::new());
     for entry in &cluster.manifests {
-        let (path, mut paths) = (source.folder().join(&**entry), Paths::default());
+        let (path, mut paths) = (sources.folder().join(&**entry), Paths::default());
         if let Err(cause) = paths.add(&path) {
             let message = format!("cannot read {}: {cause}", path_name(&path));
             report.push(
                 Diagnostic::error(rules::UNREADABLE_FILE, entry.span, message)
-                    .help("paths are relative to the cluster file"),
+                    .help(super::RELATIVE_PATHS),
             );
             continue;
         }
@@ -127,12 +127,18 @@ pub(super) fn has_manifest_extension(path: &Path) -> bool {
 }
 
 /// The objects that `namespaces` creates. A manifest may not describe them again.
-fn declared_in(cluster: &Cluster, source: &Source) -> HashMap<Identity, PathBuf> {
+fn declared_in(cluster: &Cluster, sources: &Sources) -> HashMap<Identity, PathBuf> {
     let objects = cluster.namespaces.iter().flat_map(|(namespace, settings)| {
-        let secrets = settings.secrets.keys().map(|name| ["", "Secret", namespace.as_str(), name]);
-        secrets.chain([["", "Namespace", "", namespace.as_str()]])
+        let secrets = settings.secrets.keys();
+        let secrets = secrets.map(|name| (["", "Secret", namespace.as_str(), name], name.span));
+        secrets.chain([(["", "Namespace", "", namespace.as_str()], namespace.span)])
     });
-    objects.map(|identity| (identity.map(str::to_owned), source.path().to_owned())).collect()
+    let accounts = cluster
+        .service_accounts()
+        .filter(|it| *it.settings.create)
+        .map(|it| (["", "ServiceAccount", it.namespace.as_str(), it.name.as_str()], it.name.span));
+    let origin = |span: crate::Span| sources[span.file].path().to_owned();
+    objects.chain(accounts).map(|(it, span)| (it.map(str::to_owned), origin(span))).collect()
 }
 
 struct Objects<'a> {

@@ -1,7 +1,8 @@
-//! The inputs that a cluster file refers to: secret values, manifests and Helm values files.
+//! The inputs that a cluster file refers to: secrets, manifests, values files and IAM policies.
 
 mod manifests;
 mod paths;
+mod policies;
 mod redaction;
 mod scheduler;
 mod secrets;
@@ -14,18 +15,22 @@ pub use manifests::Manifest;
 pub use paths::InputPaths;
 pub(crate) use redaction::note_settings;
 pub use redaction::register_secrets_of;
-pub use secrets::{ResolveError, Secret, resolve};
+pub use secrets::{ResolveError, SecretUse, SecretUser, Secrets, resolve};
 
-use crate::{Cluster, Diagnostics, Severity, Source, Spanned};
+use crate::{Cluster, Diagnostics, Severity, Source, Sources, Spanned};
+
+const RELATIVE_PATHS: &str = "a path is relative to the file that states it";
 
 #[derive(Default)]
 pub struct Contents {
     /// The directory that the cluster file's paths are relative to.
     pub folder: PathBuf,
-    pub secrets: Vec<Secret>,
+    pub secrets: Secrets,
     pub manifests: Vec<Manifest>,
     /// The content of each values file, by its path as the cluster file spells it.
     pub values: BTreeMap<String, serde_json::Value>,
+    /// The statements of each IAM policy file, by its path as the cluster file spells it.
+    pub policies: BTreeMap<String, Vec<serde_json::Value>>,
     /// The scheduler's configuration, with the position of the file's `content`.
     pub scheduler: Option<Spanned<serde_json::Value>>,
     pub paths: InputPaths,
@@ -45,19 +50,19 @@ impl Contents {
     /// often checked without access to their secrets.
     pub fn read(
         cluster: &Cluster,
-        source: &Source,
+        sources: &Sources,
         missing_secret: Severity,
         report: &mut Diagnostics,
     ) -> (Self, Vec<ReferencedFile>) {
-        let mut budget = cluster.document.budget;
-        let secrets = secrets::read(cluster, source, missing_secret, &mut budget, report);
-        let (manifests, mut files) = manifests::read(cluster, source, &mut budget, report);
-        let (values, value_files) = values::read(cluster, source, &mut budget, report);
-        files.extend(value_files);
-        let paths = InputPaths::of(cluster, source, &files);
-        let folder = source.folder().to_owned();
+        let (mut budget, folder) = (cluster.document.budget, sources.folder().to_owned());
+        let secrets = secrets::read(cluster, &folder, missing_secret, &mut budget, report);
+        let (manifests, mut files) = manifests::read(cluster, sources, &mut budget, report);
+        let (values, value_files) = values::read(cluster, &folder, &mut budget, report);
+        let (policies, policy_files) = policies::read(cluster, &folder, &mut budget, report);
+        files.extend(value_files.into_iter().chain(policy_files));
+        let paths = InputPaths::of(cluster, sources, &files);
         let scheduler = scheduler::read(cluster, &folder);
-        let contents = Self { folder, secrets, manifests, values, scheduler, paths };
+        let contents = Self { folder, secrets, manifests, values, policies, scheduler, paths };
         redaction::note_contents(&contents);
         (contents, files)
     }

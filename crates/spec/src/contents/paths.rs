@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::ReferencedFile;
 use super::manifests::{has_manifest_extension, is_hidden};
-use crate::{Cluster, Release, SecretValue, Source};
+use crate::{Cluster, Release, SecretSource, SecretValue, Sources};
 
 #[derive(Default)]
 pub struct InputPaths {
@@ -15,18 +15,21 @@ pub struct InputPaths {
 }
 
 impl InputPaths {
-    pub(super) fn of(cluster: &Cluster, source: &Source, others: &[ReferencedFile]) -> Self {
-        let folder = source.folder();
+    pub(super) fn of(cluster: &Cluster, sources: &Sources, others: &[ReferencedFile]) -> Self {
+        let folder = sources.folder();
         let addons = cluster.addons.charts().map(|(_, addon)| addon.clone());
         let charts = (addons.chain(cluster.charts.values().map(Release::common)))
             .filter_map(|addon| Some(folder.join(&**addon.chart.path()?)));
-        let sources = others.iter().map(|file| &file.source).chain([source]);
+        let sources = others.iter().map(|file| &file.source).chain(sources.iter());
         let mut paths = Self {
             whole: sources.map(|it| it.path().to_owned()).chain(charts).collect(),
             manifest_entries: cluster.manifests.iter().map(|it| folder.join(&**it)).collect(),
         };
-        let secrets = cluster.namespaces.values().flat_map(|namespace| namespace.secrets.values());
-        paths.add_values(folder, secrets.flat_map(|secret| secret.values().map(|it| &it.value)));
+        let secrets = cluster.secret_uses().into_iter().filter_map(|it| match it.source {
+            SecretSource::Local(value) => Some(value),
+            SecretSource::Cloud(_) => None,
+        });
+        paths.add_values(folder, secrets);
         paths
     }
 

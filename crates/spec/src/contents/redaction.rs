@@ -16,7 +16,7 @@ pub(crate) fn note_settings(cluster: &Cluster) {
     let names =
         (cluster.namespaces.keys().chain(cluster.pools.keys()).chain(cluster.charts.keys()))
             .chain(cluster.charts.values().map(|it| &it.namespace));
-    for name in names.chain([&cluster.name]) {
+    for name in names.chain(cluster.service_accounts().map(|it| it.name)).chain([&cluster.name]) {
         disclose(name.as_str());
     }
     match &cluster.target {

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
@@ -12,7 +13,7 @@ use crate::{Cluster, Diagnostic, Diagnostics, MAX_FILE_SIZE, Source, path_name};
 /// Reads each values file. The keys are the paths as the cluster file spells them.
 pub(super) fn read(
     cluster: &Cluster,
-    source: &Source,
+    folder: &Path,
     budget: &mut Budget,
     report: &mut Diagnostics,
 ) -> (BTreeMap<String, Json>, Vec<ReferencedFile>) {
@@ -21,16 +22,16 @@ pub(super) fn read(
     let (mut values, mut files) = (BTreeMap::new(), Vec::new());
     for addon in addons.chain(cluster.charts.values().map(crate::Release::common)) {
         for entry in addon.chart.path().into_iter().chain(&addon.values_files) {
-            let path = source.folder().join(&**entry);
+            let path = folder.join(&**entry);
             let is_values_file = addon.values_files.contains(entry);
             // A chart is a directory or an archive.
             let readable = if path.is_dir() { Ok(()) } else { require_regular_file(&path) };
             if let Err(cause) = readable {
                 let message = format!("cannot read {}: {cause}", path_name(&path));
                 let help = if is_values_file {
-                    "paths are relative to the cluster file"
+                    super::RELATIVE_PATHS
                 } else {
-                    "without `repo` or `oci://`, `chart` is a path, relative to the cluster file"
+                    "without `repo` or `oci://`, `chart` is a path, relative to the file that states it"
                 };
                 report.push(
                     Diagnostic::error(rules::UNREADABLE_FILE, entry.span, message).help(help),

@@ -29,6 +29,31 @@ impl<T: Setting> Setting for Vec<T> {
     }
 }
 
+/// The things that a permission is limited to. There is at least one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Narrowed<T>(pub Vec<T>);
+
+impl<T: Setting> Setting for Narrowed<T> {
+    /// A key whose items are commented out must not widen the permission.
+    const READS_NULL: bool = true;
+
+    fn read(node: &Node, report: &mut Diagnostics) -> Option<Self> {
+        let items = if node.is_null() { Vec::new() } else { Vec::read(node, report)? };
+        if items.is_empty() {
+            report.push(
+                Diagnostic::error(rules::INVALID_VALUE, node.span, "this list is empty")
+                    .help("add an item; only without this key is there no limit"),
+            );
+            return None;
+        }
+        Some(Self(items))
+    }
+
+    fn shape() -> Shape {
+        Vec::<T>::shape()
+    }
+}
+
 /// A map whose keys the user chooses. It is sorted by key, so the order in the file never matters.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Map<K, V>(Vec<(Spanned<K>, V)>);

@@ -2,9 +2,10 @@ use std::fmt;
 
 use super::{Keys, Section};
 use crate::budget::Budget;
-use crate::shape::Key;
+use crate::layers::EXTENDS;
+use crate::shape::{Key, Support};
 use crate::yaml::{Node, Value};
-use crate::{Cluster, Span};
+use crate::{Cluster, Span, TargetKind};
 
 /// The YAML that a [`Cluster`](crate::Cluster) was read from.
 #[derive(Clone)]
@@ -12,6 +13,7 @@ pub(crate) struct Document {
     pub(crate) root: Node,
     /// What reading the cluster file has left for the files that it refers to.
     pub(crate) budget: Budget,
+    pub(crate) is_rehearsal: bool,
 }
 
 impl Cluster {
@@ -41,11 +43,13 @@ impl Cluster {
 
 impl Section for Document {
     fn from_keys(keys: &mut Keys<'_>) -> Option<Self> {
-        Some(Self { root: keys.node().clone(), budget: Budget::default() })
+        Some(Self { root: keys.node().clone(), budget: Budget::default(), is_rehearsal: false })
     }
 
     fn keys() -> Vec<Key> {
-        Vec::new()
+        let about = "Files whose settings this file starts from. A later file overrides an earlier \
+                     one. See [Shared settings](cluster-file.md#shared-settings).";
+        vec![Key::of::<Vec<String>>(EXTENDS, about, None, Support::only(TargetKind::ALL))]
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Map, Setting, closest, mismatch, normalized};
 use crate::rules;
-use crate::shape::{Key, Shape};
+use crate::shape::Key;
 use crate::yaml::{Node, Value};
 use crate::{Diagnostic, Diagnostics, Span, Spanned, quoted};
 
@@ -67,7 +67,7 @@ impl Keys<'_> {
         let explicit_keys = self
             .node
             .get(key)
-            .filter(|node| !node.is_null() || matches!(T::shape(), Shape::Section(_)));
+            .filter(|node| !node.is_null() || T::READS_NULL || T::shape().is_selected_by_null());
         if let Some(value) = explicit_keys.and_then(|node| T::read(node, self.report)) {
             return Some(value);
         }

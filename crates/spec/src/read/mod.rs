@@ -7,7 +7,7 @@ mod keys;
 mod scalars;
 mod tracked;
 
-pub use collections::Map;
+pub use collections::{Map, Narrowed};
 pub(crate) use document::Document;
 pub(crate) use keys::{Keys, Section, section};
 pub(crate) use scalars::{choice, parsed};
@@ -22,6 +22,8 @@ use crate::{Diagnostic, Diagnostics, Spanned};
 pub(crate) trait Setting: Sized {
     /// Whether this is an `Option`, for which a key with no value differs from an absent key.
     const IS_OPTIONAL: bool = false;
+    /// Whether a key with no value is passed to [`Self::read`], although this is not a section.
+    const READS_NULL: bool = false;
 
     /// Returns `None` only after adding an error to `report`.
     fn read(node: &Node, report: &mut Diagnostics) -> Option<Self>;
@@ -42,6 +44,7 @@ pub(crate) trait Setting: Sized {
 
 impl<T: Setting> Setting for Option<T> {
     const IS_OPTIONAL: bool = true;
+    const READS_NULL: bool = T::READS_NULL;
 
     fn read(node: &Node, report: &mut Diagnostics) -> Option<Self> {
         T::read(node, report).map(Some)

@@ -4,9 +4,11 @@
 
 #![expect(clippy::doc_markdown, reason = "users read these comments, which name Kubernetes kinds")]
 
+mod access;
 pub mod addons;
 mod chart;
 mod cloud_name;
+mod cloud_secret;
 pub mod eks;
 mod firewall;
 pub mod gke;
@@ -15,22 +17,28 @@ mod name;
 mod namespace;
 mod network;
 mod pool;
+mod reference;
 mod rollout;
 mod taint;
 mod target;
+mod value_path;
 mod version;
 
-pub use chart::{Chart, Release, overlay};
+pub use access::{Access, AccessLevel, Principal};
+pub use chart::{Chart, Release, ValueReference, ValuesFrom, overlay};
 pub use cloud_name::CloudName;
+pub use cloud_secret::{AwsSecretId, CloudSecret, GcpSecretName, SecretLocation};
 pub use firewall::{FirewallRule, Ports, Protocol, TrafficSource};
 use keelyard_spec_derive::Setting;
 pub use name::Name;
-pub use namespace::{Namespace, SecretText, SecretValue};
+pub use namespace::{NamedServiceAccount, Namespace, Secret, ServiceAccount};
 pub use network::{AllowedRanges, Api, Network, is_private, overlap};
 pub use pool::{Capacity, Disk, Kubelet, Pool, Size};
+pub use reference::{SecretSource, SecretText, SecretValue, ValueSource};
 pub use rollout::{CountOrPercent, ReplacementOrder, Rollout, Strategy, Timeouts};
 pub use taint::{Effect, Taint};
 pub use target::{Local, Target, TargetKind};
+pub use value_path::ValuePath;
 pub use version::{ApiVersion, KubernetesVersion};
 
 use crate::read::Document;
@@ -45,6 +53,8 @@ pub struct Cluster {
     /// The version of the cluster file format.
     #[setting(default = "keelyard/v1", targets(all))]
     pub api_version: ApiVersion,
+    #[setting(flatten)]
+    pub(crate) document: Document,
     /// The cluster's name: up to 63 lower-case letters, digits and hyphens.
     #[setting(targets(all))]
     pub name: Spanned<Name>,
@@ -72,6 +82,10 @@ pub struct Cluster {
     #[setting(targets(eks, gke, local), empty_on(ignition), not_rehearsed)]
     #[setting(reason = "you provide the machines' network, which decides who reaches the API")]
     pub api: Option<Api>,
+    /// Who may use the cluster, and how far, under names that you choose. An entry that you remove
+    /// is revoked.
+    #[setting(targets(all), not_rehearsed)]
+    pub access: Map<Name, Access>,
     /// Node pools by name. A pool is a group of identical nodes. Without pools, the cluster has
     /// only a control plane.
     #[setting(targets(all))]
@@ -80,7 +94,7 @@ pub struct Cluster {
     #[setting(targets(eks, gke), empty_on(ignition, local))]
     #[setting(reason = "keelyard manages firewalls only in a cloud")]
     pub firewall: Map<Name, FirewallRule>,
-    /// Namespaces and their Secrets, by name.
+    /// Namespaces with their Secrets and ServiceAccounts, by name.
     #[setting(targets(all))]
     pub namespaces: Map<Name, Namespace>,
     /// The add-ons to install, by name. An empty entry such as `agones: {}` installs the add-on
@@ -90,15 +104,13 @@ pub struct Cluster {
     /// Other Helm charts to install, by release name.
     #[setting(targets(all))]
     pub charts: Map<Name, Release>,
-    /// Files or directories of Kubernetes manifests, relative to the cluster file. An object that
-    /// you remove from them is deleted from the cluster.
-    #[setting(targets(all))]
+    /// Files or directories of Kubernetes manifests. An object that you remove from them is deleted
+    /// from the cluster.
+    #[setting(targets(all), path)]
     pub manifests: Vec<Spanned<String>>,
     /// The ids of the rules whose warnings to hide.
     #[setting(targets(all))]
     pub silence: Vec<crate::rules::Silenced>,
-    #[setting(flatten)]
-    pub(crate) document: Document,
 }
 
 impl Cluster {
@@ -112,6 +124,20 @@ impl Cluster {
     /// Whether the file creates anything through the Kubernetes API.
     pub fn uses_kubernetes_api(&self) -> bool {
         let has_charts = !self.charts.is_empty() || self.addons.charts().next().is_some();
-        has_charts || !self.namespaces.is_empty() || !self.manifests.is_empty()
+        // On EKS, access policies grant the other levels without RBAC.
+        let is_eks = matches!(self.target, Target::Eks(_));
+        let needs_rbac = self.access.values().any(|it| !is_eks || *it.level == AccessLevel::Plan);
+        has_charts || needs_rbac || !self.namespaces.is_empty() || !self.manifests.is_empty()
+    }
+
+    /// The settings of each IAM role for nodes or pods.
+    pub fn roles(&self) -> impl Iterator<Item = (&eks::Role, &eks::Permissions)> {
+        let shared = if let Target::Eks(eks) = &self.target { Some(&*eks.node_role) } else { None };
+        let of_nodes = shared.into_iter().chain(self.pools.values().map(|it| &*it.eks.role));
+        let of_addons = self.addons.all().filter_map(|it| Some(&*it.settings.aws?.role));
+        let of_pods =
+            of_addons.chain(self.service_accounts().filter_map(|it| it.settings.eks.as_deref()));
+        (of_nodes.map(|it| (&it.role, &it.permissions)))
+            .chain(of_pods.map(|it| (&it.role, &it.permissions)))
     }
 }

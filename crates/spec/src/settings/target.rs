@@ -136,7 +136,7 @@ impl Section for Target {
                     format!("two targets: `{one}` and `{other}`"),
                 )
                 .related(first, "the first target")
-                .help("a cluster has exactly one target; remove one of the two"),
+                .help("a cluster has exactly one target; remove one of the two, or take an inherited one out with `!reset`"),
             ),
         };
         if let Some(error) = error {

@@ -33,6 +33,10 @@ pub(crate) struct Key {
     /// Whether the key turns something on even with no value after it, as `coredns:` does.
     pub(crate) is_set_by_null: bool,
     pub(crate) support: Support,
+    /// Whether the value is a path, or a list of paths, relative to the file that states it.
+    pub(crate) is_path: bool,
+    /// Whether the key's section is one value, which a file replaces instead of merging with it.
+    is_part_of_value: bool,
     /// The outermost shared type that brings this key into its section.
     shared_type: Option<SharedType>,
 }
@@ -48,8 +52,27 @@ impl Key {
         support: Support,
     ) -> Self {
         let (shape, required) = (T::shape(), default.is_none() && T::absent().is_none());
-        let is_set_by_null = T::IS_OPTIONAL && matches!(shape, Shape::Section(_));
-        Self { name, about, shape, default, required, is_set_by_null, support, shared_type: None }
+        let is_set_by_null = T::IS_OPTIONAL && shape.is_selected_by_null();
+        Self {
+            name,
+            about,
+            shape,
+            default,
+            required,
+            is_set_by_null,
+            support,
+            is_path: false,
+            is_part_of_value: false,
+            shared_type: None,
+        }
+    }
+
+    pub(crate) fn path(self) -> Self {
+        Self { is_path: true, ..self }
+    }
+
+    pub(crate) fn part_of_value(self) -> Self {
+        Self { is_part_of_value: true, ..self }
     }
 
     /// The doc comment, followed by how the key's targets differ from the `inherited` ones.
@@ -76,6 +99,50 @@ impl SharedType {
 }
 
 impl Shape {
+    /// The key `name` of this section, or of the section among this setting's forms.
+    pub(crate) fn key(&self, name: &str) -> Option<&Key> {
+        match self {
+            Self::Section(keys) => {
+                [name, Key::ANY].iter().find_map(|name| keys.iter().find(|key| key.name == *name))
+            }
+            Self::Either(shapes) => shapes.iter().find_map(|it| it.key(name)),
+            _ => None,
+        }
+    }
+
+    /// The shape of this map's value at the key `name`. An unknown key takes any value.
+    pub(crate) fn member(&self, name: &str) -> &Self {
+        match self {
+            Self::Map(each) => each,
+            _ => self.key(name).map_or(&Self::Any, |key| &key.shape),
+        }
+    }
+
+    /// The shape of this list's items.
+    pub(crate) fn item(&self) -> &Self {
+        match self {
+            Self::List(each) => each,
+            Self::Either(shapes) => {
+                shapes.iter().find(|it| matches!(it, Self::List(_))).map_or(&Self::Any, Self::item)
+            }
+            _ => &Self::Any,
+        }
+    }
+
+    /// Whether a key with no value stands for this section with its defaults.
+    pub(crate) fn is_selected_by_null(&self) -> bool {
+        matches!(self, Self::Section(_)) && !self.is_single_value()
+    }
+
+    /// Whether a map of this shape is one value, as `{env: NAME}` is.
+    pub(crate) fn is_single_value(&self) -> bool {
+        match self {
+            Self::Section(keys) => keys.iter().any(|key| key.is_part_of_value),
+            Self::Either(shapes) => shapes.iter().any(Self::is_single_value),
+            _ => false,
+        }
+    }
+
     pub(crate) fn description(&self) -> String {
         match self {
             Self::Text(name) => (*name).to_owned(),

@@ -3,17 +3,23 @@
 use serde_json::{Map, Value, json};
 
 use super::{Key, Shape};
+use crate::layers::ANCHOR_PREFIX;
 use crate::read::Setting;
 use crate::yaml::Node;
 use crate::{Cluster, Span, TargetKind};
 
-/// The JSON Schema of a cluster file.
+/// The JSON Schema of a cluster file. It requires no key, because a file may leave any setting to
+/// the files that it extends, or that extend it.
 pub fn schema() -> Value {
     let shape = Cluster::shape();
     let per_target = TargetKind::ALL.iter().filter_map(|&target| {
-        Some(json!({"if": {"required": [target.as_str()]}, "then": restrictions(&shape, target)?}))
+        // An empty target section may be one that the file resets.
+        let key = target.as_str();
+        let is_chosen = json!({"required": [key], "properties": {key: {"type": "object"}}});
+        Some(json!({"if": is_chosen, "then": restrictions(&shape, target)?}))
     });
     let mut schema = of(&shape, TargetKind::ALL);
+    schema["patternProperties"] = json!({format!("^{ANCHOR_PREFIX}"): true});
     schema["allOf"] = per_target.collect();
     schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
     schema["title"] = json!("keelyard cluster file");
@@ -38,12 +44,10 @@ fn of(shape: &Shape, targets: &[TargetKind]) -> Value {
         Shape::Section(keys) => {
             let (any, keys): (Vec<_>, Vec<_>) = keys.iter().partition(|key| key.name == Key::ANY);
             let properties = keys.iter().map(|key| (key.name, property(key, targets)));
-            let required = keys.iter().filter(|key| key.required).map(|key| key.name);
             let others = any.first().map_or(json!(false), |key| property(key, targets));
             json!({
                 "type": ["object", "null"],
                 "properties": properties.collect::<Value>(),
-                "required": required.collect::<Value>(),
                 "additionalProperties": others,
             })
         }
@@ -101,8 +105,6 @@ fn key_restrictions(key: &Key, target: TargetKind) -> Option<Value> {
         Some(if is_list { json!({"allOf": [refusal, {"items": refusal}]}) } else { refusal })
     } else if support.empty_on.contains(&target) {
         Some(json!({"maxProperties": 0}))
-    } else if key.is_set_by_null {
-        Some(json!(false))
     } else {
         Some(json!({"type": "null"}))
     }

@@ -18,6 +18,11 @@ impl Node {
         })
     }
 
+    /// Like [`Self::to_json`], but every scalar is text.
+    pub(crate) fn to_json_as_text(&self) -> Json {
+        self.typed_by(|text| text.into())
+    }
+
     fn typed_by(&self, plain: fn(&str) -> Json) -> Json {
         match &self.value {
             Value::Null => Json::Null,

@@ -6,7 +6,7 @@ mod parse;
 use std::rc::Rc;
 
 pub use json::go_integer;
-pub(crate) use parse::documents;
+pub(crate) use parse::{documents, layer};
 
 use crate::{Span, Spanned};
 
@@ -36,6 +36,8 @@ pub(crate) enum Value {
 pub(crate) struct Entry {
     pub(crate) key: Spanned<Rc<str>>,
     pub(crate) node: Node,
+    /// Whether the value has the tag `!reset`. No entry has it once the files are merged.
+    pub(crate) resets: bool,
 }
 
 impl Node {
@@ -50,16 +52,21 @@ impl Node {
     /// A copy of this map with one more entry.
     pub(crate) fn with(&self, key: &str, node: Self) -> Self {
         let Value::Map(entries) = &self.value else { return self.clone() };
-        let added = Entry { key: Spanned { value: key.into(), span: node.span }, node };
+        let key = Spanned { value: key.into(), span: node.span };
+        let added = Entry { key, node, resets: false };
         Self {
             value: Value::Map(entries.iter().cloned().chain([added]).collect()),
             span: self.span,
         }
     }
 
+    /// The entries of a map. Any other node has none.
+    pub(crate) fn entries(&self) -> &[Entry] {
+        if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
-        let Value::Map(entries) = &self.value else { return None };
-        entries.iter().find(|entry| &*entry.key.value == key).map(|entry| &entry.node)
+        self.entries().iter().find(|entry| &*entry.key.value == key).map(|entry| &entry.node)
     }
 
     pub(crate) fn text(&self) -> Option<&str> {

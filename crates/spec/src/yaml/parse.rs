@@ -1,6 +1,6 @@
 //! Builds the tree from the parser's events, and limits its size and depth.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
@@ -20,24 +20,17 @@ pub(crate) fn documents(
     budget: &mut Budget,
     report: &mut Diagnostics,
 ) -> Option<Vec<Node>> {
-    build(text, budget, report).unwrap_or_else(|diagnostic| {
-        report.push(diagnostic);
-        None
-    })
+    Builder::default().build(text, budget, report)
 }
 
-fn build(
+/// Like [`documents`], for the cluster file or a file that it extends. `file` is its index.
+pub(crate) fn layer(
     text: &str,
+    file: usize,
     budget: &mut Budget,
     report: &mut Diagnostics,
-) -> Result<Option<Vec<Node>>, Diagnostic> {
-    budget.spend(text.len(), rules::TOO_LARGE, Span::default())?;
-    let mut builder = Builder::default();
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| syntax_error(&error, text))?;
-        builder.accept(event, span.byte_range().unwrap_or_default().into(), budget, report)?;
-    }
-    Ok((!builder.has_placeholders).then_some(builder.documents))
+) -> Option<Vec<Node>> {
+    Builder { file, allows_reset: true, ..Builder::default() }.build(text, budget, report)
 }
 
 /// The size that a node would have with its aliases expanded.
@@ -67,12 +60,17 @@ impl Size {
 struct OpenCollection {
     span: Span,
     anchor: usize,
+    is_list: bool,
     children: Vec<Node>,
     size: Size,
 }
 
 #[derive(Default)]
 struct Builder {
+    file: usize,
+    allows_reset: bool,
+    /// The position of each key whose value has the tag `!reset`.
+    reset_keys: HashSet<Span>,
     documents: Vec<Node>,
     open: Vec<OpenCollection>,
     anchors: HashMap<usize, (Node, Size)>,
@@ -82,6 +80,37 @@ struct Builder {
 }
 
 impl Builder {
+    fn build(
+        mut self,
+        text: &str,
+        budget: &mut Budget,
+        report: &mut Diagnostics,
+    ) -> Option<Vec<Node>> {
+        let file = self.file;
+        let outcome = budget.spend(text.len(), rules::TOO_LARGE, Span::whole_file(file));
+        let outcome = outcome.and_then(|()| {
+            Parser::new_from_str(text).try_for_each(|event| {
+                let (event, span) = event.map_err(|error| syntax_error(&error, text, file))?;
+                let span = Span::new(file, span.byte_range().unwrap_or_default());
+                self.accept(event, span, budget, report)
+            })
+        });
+        outcome.map_err(|diagnostic| report.push(diagnostic)).ok()?;
+        (!self.has_placeholders).then_some(self.documents)
+    }
+
+    /// Notes the tag `!reset` on the value that starts at `span`.
+    fn reset(&mut self, span: Span, report: &mut Diagnostics) {
+        let map = self.open.last().filter(|_| self.open.iter().all(|it| !it.is_list));
+        match map.and_then(|it| it.children.as_chunks::<2>().1.first()) {
+            Some(key) if key.text() != Some("<<") => drop(self.reset_keys.insert(key.span)),
+            _ => report
+                .push(Diagnostic::error(rules::SYNTAX, span, "`!reset` cannot be used here").help(
+                    "put it after a key outside any list; a list replaces the inherited one",
+                )),
+        }
+    }
+
     fn accept(
         &mut self,
         event: Event<'_>,
@@ -94,6 +123,8 @@ impl Builder {
             let help = "replace `!missing value` with the value";
             report.push(Diagnostic::error(rules::SYNTAX, span, message).help(help));
             self.has_placeholders = true;
+        } else if self.allows_reset && event.tag().is_some_and(|tag| tag.suffix() == "reset") {
+            self.reset(span, report);
         } else if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
             report.push(
                 Diagnostic::error(rules::SYNTAX, span, "YAML tags are not supported").help(
@@ -104,6 +135,7 @@ impl Builder {
                 ),
             );
         }
+        let is_list = matches!(event, Event::SequenceStart { .. });
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 budget.spend(BYTES_PER_NODE, rules::TOO_LARGE, span)?;
@@ -115,21 +147,25 @@ impl Builder {
                 budget.spend(BYTES_PER_NODE, rules::TOO_LARGE, span)?;
                 self.check_depth(1, span)?;
                 let (children, size) = (Vec::new(), Size::EMPTY_NODE);
-                self.open.push(OpenCollection { span, anchor, children, size });
+                self.open.push(OpenCollection { span, anchor, is_list, children, size });
             }
-            Event::SequenceEnd { .. } => self.close(|items| Value::List(items.into())),
-            Event::MappingEnd { .. } => self.close(|children| map(&children, report)),
+            Event::SequenceEnd { .. } => self.close(|items, _| Value::List(items.into())),
+            Event::MappingEnd { .. } => {
+                self.close(|children, reset_keys| map(&children, reset_keys, report))
+            }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, span, budget)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn close(&mut self, build: impl FnOnce(Vec<Node>) -> Value) {
-        let Some(OpenCollection { span, anchor, children, size }) = self.open.pop() else { return };
+    fn close(&mut self, build: impl FnOnce(Vec<Node>, &HashSet<Span>) -> Value) {
+        let Some(OpenCollection { span, anchor, children, size, .. }) = self.open.pop() else {
+            return;
+        };
         // A block collection has no opening token, so it takes the span of its first child.
         let span = children.first().filter(|_| span.start == span.end).map_or(span, |it| it.span);
-        let node = Node { value: build(children), span };
+        let node = Node { value: build(children, &self.reset_keys), span };
         self.add(node, Size { depth: size.depth + 1, ..size }, anchor);
     }
 
@@ -191,7 +227,7 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
 
 /// Pairs keys with values. A map's own keys override merged keys, and an earlier merge overrides a
 /// later one.
-fn map(children: &[Node], report: &mut Diagnostics) -> Value {
+fn map(children: &[Node], reset_keys: &HashSet<Span>, report: &mut Diagnostics) -> Value {
     let mut entries = Vec::new();
     let mut merged = Vec::new();
     let mut seen = HashMap::<Rc<str>, Span>::new();
@@ -222,6 +258,7 @@ fn map(children: &[Node], report: &mut Diagnostics) -> Value {
             entries.push(Entry {
                 key: Spanned { value: text.clone(), span: key.span },
                 node: Node { value: node.value.clone(), span },
+                resets: reset_keys.contains(&key.span),
             });
         }
     }
@@ -250,13 +287,13 @@ fn too_deep(span: Span) -> Diagnostic {
         .help("look for brackets that are never closed")
 }
 
-fn syntax_error(error: &ScanError, text: &str) -> Diagnostic {
+fn syntax_error(error: &ScanError, text: &str, file: usize) -> Diagnostic {
     let start = error.marker().byte_offset().unwrap_or_default();
-    let span = Span { start, end: text.ceil_char_boundary(start + 1) };
+    let span = Span::new(file, start..text.ceil_char_boundary(start + 1));
     // Text that is copied from a web page often has non-breaking spaces, which look like ordinary
     // spaces.
     if let Some(colon) = text[..span.end].find(":\u{a0}") {
-        let space = Span { start: colon + 1, end: colon + 3 };
+        let space = Span::new(file, colon + 1..colon + 3);
         return Diagnostic::error(rules::SYNTAX, space, "this is a non-breaking space")
             .help("type an ordinary space in its place");
     }
@@ -267,7 +304,7 @@ fn syntax_error(error: &ScanError, text: &str) -> Diagnostic {
         | ErrorKind::TabInIndentation
         | ErrorKind::TabInPlainScalar => "indent with spaces",
         ErrorKind::UnknownAnchor => {
-            "define `&name` above its first `*name`, or put quotes around a value that starts with `*`"
+            "define `&name` above its first `*name` in the same file, or put quotes around a value that starts with `*`"
         }
         _ if text.get(start..).is_some_and(|rest| rest.starts_with("```")) => {
             "remove the Markdown fence"

@@ -33,8 +33,9 @@ impl Project {
     fn read(&self, rest: &str) -> (Contents, Vec<String>) {
         let source = Source::new(self.path("keelyard.yaml"), &format!("{HEAD}{rest}"));
         let mut report = Diagnostics::default();
-        let cluster = keelyard_spec::parse(&source, &mut report).unwrap();
-        let (contents, others) = Contents::read(&cluster, &source, Severity::Error, &mut report);
+        let mut sources = keelyard_spec::Sources::new(source.clone());
+        let cluster = sources.parse(&mut report).unwrap();
+        let (contents, others) = Contents::read(&cluster, &sources, Severity::Error, &mut report);
         let others = others.iter().map(|file| (&file.source, &file.report));
         let reports = [(&source, &report)].into_iter().chain(others);
         let found =
@@ -144,7 +145,9 @@ fn a_secret_needs_its_variable_or_its_file() {
     project.assert_only_error(&secret("{env: UNSET}"), "secret-unavailable", "is not set");
     project.assert_only_error(&secret("{file: absent}"), "secret-unavailable", "cannot read");
     let (contents, _) = project.read(&secret("{env: PATH}"));
-    assert_eq!(contents.secrets[0].data["b"], std::env::var("PATH").unwrap().as_bytes());
+    let path =
+        keelyard_spec::SecretSource::Local(keelyard_spec::SecretValue::Env("PATH".to_owned()));
+    assert_eq!(contents.secrets.get(&path).unwrap(), std::env::var("PATH").unwrap().as_bytes());
 }
 
 #[test]

@@ -16,7 +16,8 @@ const HEAD: &str = "name: dev\nkubernetes: \"1.34\"\nlocal: {}\n";
 #[track_caller]
 fn cluster(text: &str) -> Cluster {
     let mut report = Diagnostics::default();
-    let cluster = keelyard_spec::parse(&Source::new("keelyard.yaml", text), &mut report);
+    let cluster =
+        keelyard_spec::Sources::new(Source::new("keelyard.yaml", text)).parse(&mut report);
     assert_eq!(report.iter().next(), None, "{text}");
     cluster.unwrap()
 }

@@ -63,7 +63,7 @@ fn a_file_that_cannot_be_read_gets_one_error_that_says_why() {
         std::fs::write(&file, text).unwrap();
         let source = Source::read(file.path(), MAX_FILE_SIZE, &mut report);
         if !report.has_errors() {
-            keelyard_spec::parse(&source, &mut report);
+            keelyard_spec::Sources::new(source.clone()).parse(&mut report);
         }
         let found: Vec<_> = report.iter().map(|it| describe(&source, it)).collect();
         assert!(

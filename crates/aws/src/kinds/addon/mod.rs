@@ -21,7 +21,7 @@ use keelyard_engine::{
     Consequence, Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Ownership, Phase,
     PlannedWrite, Policy, PublicText, Result, VersionedComponent, retry_read,
 };
-use keelyard_redact::KeyContext;
+use keelyard_target::diff_of_values;
 use keelyard_target::{Coverage, Health};
 use serde_json::json;
 
@@ -94,12 +94,12 @@ impl Addons {
         current: Option<&LiveAddon>,
         inputs: Inputs<'_>,
     ) -> Option<Configuration> {
-        let Managed { name, values, is_implied, .. } = &spec.wanted;
+        let Managed { name, is_implied, .. } = &spec.wanted;
         let version = spec.version(current).cloned();
         let Some(addon) = current.filter(|_| *is_implied) else {
             return Some(Configuration {
                 version,
-                values: values.clone(),
+                values: spec.values(current, inputs),
                 roles: spec.pod_roles(inputs)?,
             });
         };
@@ -110,10 +110,17 @@ impl Addons {
     }
 
     /// Fails if EKS would refuse the values, and records a note if that cannot be told.
-    async fn check_values(&self, spec: &AddonSpec, version: &str) -> anyhow::Result<()> {
+    async fn check_values(
+        &self,
+        spec: &AddonSpec,
+        values: &serde_json::Value,
+        version: &str,
+    ) -> anyhow::Result<()> {
         let name = &spec.wanted.name;
         match retry_read(async || Schema::read(&self.account, name, version).await).await {
-            Ok(schema) => schema.finding(&spec.wanted, version).map_or(Ok(()), |it| Err(it.into())),
+            Ok(schema) => {
+                schema.finding(&spec.wanted, values, version).map_or(Ok(()), |it| Err(it.into()))
+            }
             Err(error) => {
                 let note = format!("cannot check the values of {name}: {error:#}");
                 self.unchecked.borrow_mut().insert(name.clone(), note);
@@ -172,7 +179,7 @@ impl Kind for Addons {
         &self,
         spec: &AddonSpec,
         current: Option<&LiveAddon>,
-        _: PlannedWrite<'_>,
+        write: PlannedWrite<'_>,
     ) -> anyhow::Result<()> {
         let version = if let Some(version) = spec.version(current).filter(|_| current.is_some()) {
             version.clone()
@@ -188,11 +195,21 @@ impl Kind for Addons {
             })
             .await?;
         }
-        if spec.wanted.is_implied { Ok(()) } else { self.check_values(spec, &version).await }
+        let values_from = &spec.wanted.values_from;
+        if write.earlier.is_empty() {
+            spec.outputs.require(values_from, write.inputs)?;
+        }
+        // The schema may refuse a placeholder, and EKS itself checks the real value.
+        let has_placeholders =
+            values_from.has_placeholders(|it| spec.outputs.get(it, write.inputs).is_some());
+        if spec.wanted.is_implied || has_placeholders {
+            return Ok(());
+        }
+        self.check_values(spec, &spec.values(current, write.inputs), &version).await
     }
 
     fn diff(&self, spec: &AddonSpec, current: Option<&LiveAddon>, inputs: Inputs<'_>) -> Diff {
-        let (mut diff, Managed { name, values, public_values, is_implied, .. }) =
+        let (mut diff, Managed { name, values_from, is_implied, .. }) =
             (Diff::default(), &spec.wanted);
         if current.is_some_and(|it| self.is_reused(it)) {
             return diff;
@@ -202,9 +219,12 @@ impl Kind for Addons {
             diff.version("version", VersionedComponent::AddOn, versions, Effect::InPlace);
         }
         if !is_implied {
-            let (none, open) = (json!({}), PublicText::of([public_values]));
-            let sides = [current.map_or(&none, |it| &it.values), values];
-            diff.compare("values", sides, KeyContext::default(), &open, &Effect::InPlace);
+            let (none, values) = (json!({}), spec.values(current, inputs));
+            let (sides, public) = (
+                [current.map_or(&none, |it| &it.values), &values],
+                spec.wanted.public_values(&values),
+            );
+            diff.extend(diff_of_values(sides, values_from, &PublicText::of([&public])));
         }
         let roles = current.and_then(|it| it.roles.describe());
         match self.configuration(spec, current, inputs) {

@@ -55,8 +55,13 @@ impl Schema {
     }
 
     /// An error at the first value that the schema refuses, which lists the others too.
-    pub(super) fn finding(&self, addon: &Managed, version: &str) -> Option<Diagnostic> {
-        let violations = self.violations(&addon.values);
+    pub(super) fn finding(
+        &self,
+        addon: &Managed,
+        values: &Value,
+        version: &str,
+    ) -> Option<Diagnostic> {
+        let violations = self.violations(values);
         let key = violations.first()?.path.first();
         let place = addon.value_places.iter().find(|(it, _)| Some(it) == key);
         let each = violations.iter().take(MAX_REPORTED).map(|Violation { path, problem }| {

@@ -7,6 +7,8 @@ use keelyard_spec::addons::Identity;
 use super::live::{LiveAddon, PodRoles};
 use crate::kinds::link::Link;
 use crate::kinds::role::LiveRole;
+use keelyard_target::ResourceOutputs;
+use serde_json::Value;
 
 pub(crate) struct AddonSpec {
     pub(crate) wanted: Managed,
@@ -17,12 +19,20 @@ pub(crate) struct AddonSpec {
     /// copy of the add-on.
     pub(crate) is_in_running_cluster: bool,
     pub(crate) role: Option<(WorkloadIdentity, Link<LiveRole>)>,
+    pub(crate) outputs: ResourceOutputs,
 }
 
 impl AddonSpec {
     /// Whether the add-on takes over a self-managed copy whose settings the file does not state.
     pub(super) fn keeps_settings(&self) -> bool {
         self.wanted.is_implied && self.is_in_running_cluster
+    }
+
+    /// The values to give EKS, including those of `valuesFrom`.
+    pub(super) fn values(&self, current: Option<&LiveAddon>, inputs: Inputs<'_>) -> Value {
+        let (mut values, live) = (self.wanted.values.clone(), current.map(|it| &it.values));
+        self.wanted.values_from.set_in(&mut values, live, |it| self.outputs.text(it, inputs));
+        values
     }
 
     /// The version to ask for, or `None` to leave that of a new add-on to EKS.

@@ -32,7 +32,7 @@ pub(super) fn wanted(spec: &PoolSpec, prices: &Prices) -> Vec<Charge> {
     nodes.charges(prices)
 }
 
-pub(super) fn live(pool: &LivePool, prices: &Prices) -> Vec<Charge> {
+pub(crate) fn live(pool: &LivePool, prices: &Prices) -> Vec<Charge> {
     let Some(group) = &pool.group else { return Vec::new() };
     let image =
         group.ami_type.as_deref().or_else(|| pool.template_version.as_ref()?.hashes.get("os"));

@@ -32,6 +32,7 @@ use keelyard_spec::Cluster;
 use keelyard_target::{ApiAccess, Goal};
 
 use self::carryover::Carryover;
+pub(crate) use self::charges::live as charges_of;
 pub(crate) use self::live::{LivePool, all};
 use self::nodes::Nodes;
 pub(crate) use self::spec::{CustomTemplate, PoolSecurityGroup, PoolSpec, TemplateSource};

@@ -94,7 +94,7 @@ impl PoolSpec {
         links.flatten().collect()
     }
 
-    pub(super) fn security_group(&self) -> Option<&PoolSecurityGroup> {
+    pub(crate) fn security_group(&self) -> Option<&PoolSecurityGroup> {
         match &self.template_source {
             TemplateSource::Managed { security_group } => security_group.as_ref(),
             TemplateSource::Custom(_) => None,
@@ -172,7 +172,7 @@ impl PoolSpec {
 
     /// The security groups for keelyard's launch template. `None` until apply, if one does not
     /// exist yet.
-    pub(super) fn security_groups(&self, inputs: Inputs<'_>) -> Option<Vec<String>> {
+    pub(crate) fn security_groups(&self, inputs: Inputs<'_>) -> Option<Vec<String>> {
         let mut groups = self.other_security_groups(inputs)?;
         if let Some(security_group) = self.security_group() {
             groups.push(inputs.get(security_group.group)?.id.clone());

@@ -3,6 +3,7 @@
 mod changes;
 mod cni;
 mod live;
+mod statements;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use keelyard_engine::{
     Result,
 };
 use keelyard_target::Coverage;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use self::live::LiveRole;
 use super::node_access_entry;
@@ -23,6 +24,7 @@ use super::trust_policy::TrustPolicy;
 use crate::account::Account;
 use crate::clients::iam::tag_list;
 use crate::errors::{IfFound, WithAction, required};
+use crate::names::Names;
 use crate::tags::{NAME, OWNER, Tags, ownership};
 
 pub(crate) const KIND: &str = "role";
@@ -40,9 +42,37 @@ pub(crate) struct RoleSpec {
     pub(crate) adoption_name: AdoptionName,
     pub(crate) trust: TrustPolicy,
     pub(crate) policies: Vec<String>,
-    /// An inline policy, for permissions that no managed policy grants.
-    pub(crate) inline: Option<Value>,
+    /// The statements of the inline policy that keelyard writes for an add-on or a node.
+    pub(crate) own_statements: Vec<Value>,
+    /// Those of the file's presets and its `inlinePolicy`.
+    pub(crate) stated_statements: Vec<Value>,
     pub(crate) boundary: Option<String>,
+}
+
+impl RoleSpec {
+    pub(crate) fn inline_policy(&self) -> Option<Value> {
+        let statements = [&self.own_statements[..], &self.stated_statements].concat();
+        (!statements.is_empty()).then(|| json!({"Version": "2012-10-17", "Statement": statements}))
+    }
+
+    fn diff_of_inline_policy(&self, current: Option<&LiveRole>) -> Diff {
+        let wanted = self.inline_policy();
+        if current.is_some() || self.own_statements.len() < 2 {
+            let live = current.and_then(|it| it.inline.as_ref());
+            return statements::diff(statements::of(live), statements::of(wanted.as_ref()));
+        }
+        // A new add-on's own statements would fill the screen.
+        let (mut diff, count) =
+            (Diff::default(), format!("{} statements", self.own_statements.len()));
+        diff.changed(
+            "inlinePolicy",
+            DisplayValue::UNSET,
+            DisplayValue::text(count),
+            Effect::InPlace,
+        );
+        diff.extend(statements::diff(&[], &self.stated_statements));
+        diff
+    }
 }
 
 impl Roles {
@@ -58,23 +88,11 @@ impl Roles {
         !spec.trust.matches(&role.trust, &self.account.names.region, inputs)
     }
 
-    fn owner_marker(&self) -> String {
-        format!("{OWNER}={}", self.account.names.owner)
-    }
-
-    /// `ListRoles` returns no tags, so the name or the description must show which roles may be
-    /// keelyard's:
-    /// <https://docs.aws.amazon.com/sdk-for-python/v4/reference/clients/iam/operations/list_roles/>
-    fn may_be_ours(&self, name: &str, description: &str) -> bool {
-        name.starts_with(self.account.names.role_prefix())
-            || description.contains(&self.owner_marker())
-    }
-
     /// Writes the owner into an adopted role's description, so that the role can still be found
     /// after it has left the file.
     async fn mark_description(&self, role: &LiveRole) -> Result<()> {
-        if !self.may_be_ours(&role.name, &role.description) {
-            let description = format!("{} {}", role.description, self.owner_marker());
+        if !may_be_ours(&self.account.names, &role.name, &role.description) {
+            let description = format!("{} {}", role.description, owner_marker(&self.account.names));
             // `UpdateRole` resets a session duration that is left out to one hour:
             // https://botocore.amazonaws.com/v1/documentation/api/latest/reference/services/iam/client/update_role.html
             let request = (self.account.iam.update_role())
@@ -86,13 +104,43 @@ impl Roles {
     }
 }
 
-/// Shows a policy of several statements by their count, since it would fill the screen.
-fn summarize(policy: Option<Value>) -> DisplayValue {
-    let policy = policy.unwrap_or_default();
-    match policy["Statement"].as_array().map(Vec::len) {
-        Some(count @ 2..) => DisplayValue::text(format!("{count} statements")),
-        _ => DisplayValue::Plain(policy),
-    }
+fn owner_marker(names: &Names) -> String {
+    format!("{OWNER}={}", names.owner)
+}
+
+/// `ListRoles` returns no tags, so the name or the description must show which roles may be
+/// keelyard's:
+/// <https://docs.aws.amazon.com/sdk-for-python/v4/reference/clients/iam/operations/list_roles/>
+fn may_be_ours(names: &Names, name: &str, description: &str) -> bool {
+    name.starts_with(names.role_prefix()) || description.contains(&owner_marker(names))
+}
+
+/// Lists keelyard's roles by their purposes, and the foreign roles that `wanted` would adopt.
+pub(crate) async fn all(
+    account: &Account,
+    wanted: &[(&str, &RoleSpec)],
+) -> Result<Vec<Found<LiveRole>>> {
+    let names = &account.names;
+    let pages = account.iam.list_roles().into_paginator().page_size(1000);
+    let all = pages.items().send().try_collect().await.action("iam:ListRoles")?;
+    let adopter = |name: &str| {
+        wanted.iter().find(|(purpose, spec)| spec.adoption_name.is(name, &names.role(purpose)))
+    };
+    let candidates = all.iter().filter(|role| {
+        may_be_ours(names, &role.role_name, role.description().unwrap_or_default())
+            || adopter(&role.role_name).is_some()
+    });
+    let roles =
+        read_concurrently(candidates.map(|role| LiveRole::read(account, &role.role_name))).await?;
+    let found = roles.into_iter().flatten().filter_map(|role| {
+        let ownership = ownership(names, &role.tags);
+        let name = match ownership {
+            Ownership::Ours => role.tags.get(NAME).unwrap_or(&role.name).as_str(),
+            Ownership::Foreign => adopter(&role.name)?.0,
+        };
+        Some(Found { ownership, ..Found::new(name, &role.arn, role.clone()) })
+    });
+    Ok(found.collect())
 }
 
 impl Kind for Roles {
@@ -108,29 +156,7 @@ impl Kind for Roles {
     }
 
     async fn list(&self, wanted: &[(&str, &RoleSpec)]) -> Result<Listing<LiveRole>> {
-        let names = &self.account.names;
-        let pages = self.account.iam.list_roles().into_paginator().page_size(1000);
-        let all = pages.items().send().try_collect().await.action("iam:ListRoles")?;
-        let adopter = |name: &str| {
-            wanted.iter().find(|(purpose, spec)| spec.adoption_name.is(name, &names.role(purpose)))
-        };
-        let candidates = all.iter().filter(|role| {
-            self.may_be_ours(&role.role_name, role.description().unwrap_or_default())
-                || adopter(&role.role_name).is_some()
-        });
-        let roles = read_concurrently(
-            candidates.map(|role| LiveRole::read(&self.account, &role.role_name)),
-        )
-        .await?;
-        let found = roles.into_iter().flatten().filter_map(|role| {
-            let ownership = ownership(names, &role.tags);
-            let name = match ownership {
-                Ownership::Ours => role.tags.get(NAME).unwrap_or(&role.name).as_str(),
-                Ownership::Foreign => adopter(&role.name)?.0,
-            };
-            Some(Found { ownership, ..Found::new(name, &role.arn, role.clone()) })
-        });
-        Ok(Listing::Complete(found.collect()))
+        all(&self.account, wanted).await.map(Listing::Complete)
     }
 
     fn diff(&self, spec: &RoleSpec, current: Option<&LiveRole>, inputs: Inputs<'_>) -> Diff {
@@ -152,15 +178,7 @@ impl Kind for Roles {
         for policy in attached.iter().filter(|policy| !spec.policies.contains(policy)) {
             diff.revoke("policies", policy);
         }
-        let inline = current.and_then(|role| role.inline.clone());
-        if inline != spec.inline {
-            diff.changed(
-                "inlinePolicy",
-                summarize(inline),
-                summarize(spec.inline.clone()),
-                Effect::InPlace,
-            );
-        }
+        diff.extend(spec.diff_of_inline_policy(current));
         let boundary = current.and_then(|role| role.boundary.clone());
         diff.field("permissionsBoundary", boundary, spec.boundary.clone(), Effect::InPlace);
         if let Some(role) = current {
@@ -188,7 +206,7 @@ impl Kind for Roles {
             Vec::new(),
             None,
         );
-        role.put_inline(&self.account, spec.inline.as_ref()).await?;
+        role.put_inline(&self.account, spec.inline_policy().as_ref()).await?;
         role.set_policies(&self.account, &spec.policies).await?;
         Ok(role)
     }
@@ -225,7 +243,7 @@ impl Kind for Roles {
         {
             cni::await_own_role(&self.account, self.coverage, job).await?;
         }
-        role.put_inline(&self.account, spec.inline.as_ref()).await?;
+        role.put_inline(&self.account, spec.inline_policy().as_ref()).await?;
         role.set_policies(&self.account, &spec.policies).await?;
         Ok(role.clone())
     }

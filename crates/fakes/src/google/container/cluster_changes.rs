@@ -32,7 +32,7 @@ const POOL_CHANGES: [(&str, &str); 3] = [
 ];
 
 /// The update fields that simply overwrite a field of the cluster, each with that field's path.
-const REPLACEMENTS: [(&str, &str); 19] = [
+const REPLACEMENTS: [(&str, &str); 20] = [
     ("desiredAuthenticatorGroupsConfig", "authenticatorGroupsConfig"),
     ("desiredBinaryAuthorization", "binaryAuthorization"),
     ("desiredClusterAutoscaling", "autoscaling"),
@@ -50,6 +50,7 @@ const REPLACEMENTS: [(&str, &str); 19] = [
     ("desiredSecretManagerConfig", "secretManagerConfig"),
     ("desiredSecurityPostureConfig", "securityPostureConfig"),
     ("desiredShieldedNodes", "shieldedNodes"),
+    ("desiredAuthenticatorGroupsConfig", "authenticatorGroupsConfig"),
     ("desiredVerticalPodAutoscaling", "verticalPodAutoscaling"),
     ("desiredWorkloadIdentityConfig", "workloadIdentityConfig"),
 ];

@@ -147,6 +147,20 @@ pub(super) const ALL: &[Field] = &[
         }),
     ),
     field(
+        "securityGroup",
+        |it| {
+            json!(
+                it.authenticator_groups_config
+                    .as_ref()
+                    .filter(|it| it.enabled)
+                    .map(|it| &it.security_group)
+            )
+        },
+        Change::InPlace(|it, update| {
+            update.set_or_clear_desired_authenticator_groups_config(it.authenticator_groups_config)
+        }),
+    ),
+    field(
         "kmsKey",
         |it| {
             json!(

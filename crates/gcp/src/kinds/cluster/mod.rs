@@ -104,8 +104,7 @@ impl Kind for Clusters {
     }
 
     fn charges_of(&self, cluster: &LiveCluster) -> Vec<Charge> {
-        let (minor, _) = crate::version::minor_and_patch(&cluster.model.current_master_version);
-        self.project.prices.control_plane(minor, Some(&cluster.channel()))
+        cluster.charges(&self.project.prices)
     }
 
     async fn create(&self, spec: &ClusterSpec, job: &Job<'_>) -> Result<LiveCluster> {

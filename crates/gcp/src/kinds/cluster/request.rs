@@ -119,6 +119,9 @@ fn with_features(cluster: model::Cluster, names: &Names, gke: &Gke) -> model::Cl
             model::VerticalPodAutoscaling::new().set_enabled(gke.vertical_pod_autoscaling),
         )
         .set_database_encryption(encryption)
+        .set_or_clear_authenticator_groups_config(gke.security_group.as_deref().map(|group| {
+            model::AuthenticatorGroupsConfig::new().set_enabled(true).set_security_group(group)
+        }))
         .set_or_clear_release_channel(gke.channel.map(|it| channel::to_model(it.as_str())))
         .set_or_clear_workload_identity_config(gke.workload_identity.then_some(identity))
         .set_or_clear_maintenance_policy(

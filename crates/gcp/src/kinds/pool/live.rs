@@ -15,7 +15,9 @@ use crate::failure_causes::explain;
 use crate::labels;
 use crate::live_cluster::LiveCluster;
 use crate::names::resource_path;
+use crate::prices::Prices;
 use crate::project::Project;
+use keelyard_engine::Charge;
 
 /// The label that GKE puts on each node, with the name of its node pool.
 pub(crate) const POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
@@ -89,6 +91,11 @@ fn with_cluster_defaults(mut pool: NodePool, cluster: &LiveCluster) -> NodePool 
 }
 
 impl LivePool {
+    pub(crate) fn charges(&self, prices: &Prices) -> Vec<Charge> {
+        let count = self.bounds().map_or([self.size.unwrap_or_default(); 2], Into::into);
+        self.model.config.as_ref().map(|config| prices.nodes(config, count)).unwrap_or_default()
+    }
+
     pub(super) async fn read(project: &Project, name: &str) -> Result<Option<Self>> {
         Ok(read_all(project).await?.into_iter().find(|pool| pool.model.name == name))
     }

@@ -108,12 +108,7 @@ impl Kind for Pools {
     }
 
     fn charges_of(&self, pool: &LivePool) -> Vec<Charge> {
-        let count = pool.bounds().map_or([pool.size.unwrap_or_default(); 2], Into::into);
-        pool.model
-            .config
-            .as_ref()
-            .map(|config| self.project.prices.nodes(config, count))
-            .unwrap_or_default()
+        pool.charges(&self.project.prices)
     }
 
     async fn create(&self, spec: &PoolSpec, job: &Job<'_>) -> Result<LivePool> {

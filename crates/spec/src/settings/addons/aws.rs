@@ -3,7 +3,7 @@
 use keelyard_spec_derive::Setting;
 
 use super::Addon;
-use crate::eks::Role;
+use crate::eks::{Permissions, Role};
 use crate::read::Setting;
 use crate::yaml::{Node, Value};
 use crate::{Diagnostics, Span, Spanned, Tracked};
@@ -26,11 +26,14 @@ impl AwsAddon {
     }
 }
 
+/// The IAM role that some pods assume.
 #[derive(Clone, Debug, PartialEq, Setting)]
-#[setting(target = eks)]
+#[setting(target = eks, shared = "Pod IAM role")]
 pub struct WorkloadRole {
     #[setting(flatten)]
     pub role: Role,
+    #[setting(flatten)]
+    pub permissions: Permissions,
     /// How the pods assume the role: through EKS Pod Identity, or through IAM roles for service
     /// accounts (IRSA).
     #[setting(default = "pod-identity")]

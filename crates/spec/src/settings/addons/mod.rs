@@ -16,7 +16,7 @@ use keelyard_spec_derive::{AddonList, Setting};
 
 use crate::read::{Keys, Section};
 use crate::shape::{Key, Support};
-use crate::{Chart, Map, Name, Spanned, TargetKind};
+use crate::{Chart, Map, Name, Spanned, TargetKind, ValuesFrom};
 
 /// Each field that is not flattened is an add-on that Helm installs.
 #[derive(Clone, Debug, Default, PartialEq, Setting, AddonList)]
@@ -88,10 +88,13 @@ pub struct ManagedAddons {
 pub struct Addon {
     #[setting(flatten)]
     pub chart: Chart,
-    /// Helm values files, relative to the cluster file. They are merged in order, and `values`
-    /// overrides them.
-    #[setting(targets(all))]
+    /// Helm values files. They are merged in order, and `values` overrides them.
+    #[setting(targets(all), path)]
     pub values_files: Vec<Spanned<String>>,
+    /// Helm values that [come from elsewhere](references.md), by their path in the values. They
+    /// override `values`.
+    #[setting(targets(all))]
+    pub values_from: ValuesFrom,
     /// The pool to run the add-on's pods on. keelyard sets their node selector and tolerations to
     /// match.
     #[setting(targets(all))]

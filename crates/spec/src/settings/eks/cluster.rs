@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use keelyard_spec_derive::Setting;
 
-use super::{AccountId, Arn, Id, Pool, Region};
+use super::{AccountId, Arn, Id, Permissions, Pool, Region};
 use crate::read::Setting;
 use crate::shape::Shape;
 use crate::yaml::Node;
@@ -176,6 +176,8 @@ pub struct Role {
 pub struct NodeRole {
     #[setting(flatten)]
     pub role: Role,
+    #[setting(flatten)]
+    pub permissions: Permissions,
     /// Whether to attach `AmazonEKS_CNI_Policy`. Without that policy, the VPC CNI plugin needs a
     /// role of its own. If unset, the policy is attached unless `addons` lists `vpc-cni`, which
     /// gives the plugin such a role.

@@ -51,6 +51,9 @@ pub struct Gke {
     /// the node's identity from them.
     #[setting(default = "true")]
     pub workload_identity: bool,
+    /// The Google group `gke-security-groups@DOMAIN`, which turns on Google Groups for RBAC. A
+    /// `group:` in `access` must be a member of it. If unset, keelyard leaves this feature as it is.
+    pub security_group: Option<Spanned<String>>,
     /// Whether GKE creates load balancers for Ingresses.
     #[setting(default = "true")]
     pub http_load_balancing: bool,

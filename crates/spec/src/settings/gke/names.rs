@@ -12,7 +12,7 @@ pub struct Project(String);
 
 impl Project {
     /// Legacy project IDs start with a domain, as in `example.com:shop`.
-    fn new(text: &str) -> Option<Self> {
+    pub(crate) fn new(text: &str) -> Option<Self> {
         let is_id = text.starts_with(|c: char| c.is_ascii_lowercase())
             && text.split(['.', ':']).all(|part| Name::new(part).is_some());
         is_id.then(|| Self(text.to_owned()))
@@ -23,12 +23,19 @@ impl Project {
     }
 }
 
+impl std::str::FromStr for Project {
+    /// The help text for an invalid ID.
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::new(text)
+            .ok_or("write the project's ID, such as `demo-project`, and not its name or number")
+    }
+}
+
 impl Setting for Project {
     fn read(node: &Node, report: &mut Diagnostics) -> Option<Self> {
-        parsed(node, report, |text| {
-            Self::new(text)
-                .ok_or("write the project's ID, such as `demo-project`, and not its name or number")
-        })
+        parsed(node, report, str::parse)
     }
 
     fn shape() -> Shape {

@@ -1,0 +1,322 @@
+//! An access entry, which lets an IAM principal use the cluster, with its access policies.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use aws_sdk_eks::types::{AccessEntry, AccessScope, AccessScopeType};
+use keelyard_engine::waiting::{read_concurrently, retry_until_propagated};
+use keelyard_engine::{
+    Consequence, Consequences, Diff, DisplayValue, Effect, Found, Inputs, Job, Kind, Listing,
+    Ownership, Policy, Result,
+};
+use keelyard_target::Goal;
+
+use super::ids;
+use crate::account::Account;
+use crate::clients::eks::cluster::LiveCluster;
+use crate::clients::eks::tags::retag_eks;
+use crate::errors::{IfFound, WithAction, required};
+use crate::tags::{TagMap, Tags, ownership};
+
+pub(crate) const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
+/// The policies that the levels of `access` use. keelyard leaves any other on an entry.
+const POLICIES: [&str; 4] =
+    [CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSEditPolicy", "AmazonEKSViewPolicy"];
+/// The prefix of the Kubernetes groups that keelyard manages.
+const OWN_GROUPS: &str = "keelyard:";
+
+pub(crate) struct AccessEntries {
+    pub(crate) account: Rc<Account>,
+    pub(crate) tags: Tags,
+    pub(crate) goal: Goal,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Rights {
+    /// The scope of each access policy, by the policy's name.
+    pub(crate) policies: BTreeMap<String, Scope>,
+    pub(crate) groups: BTreeSet<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Scope {
+    Cluster,
+    Namespaces(BTreeSet<String>),
+}
+
+pub(crate) struct EntrySpec {
+    pub(crate) principal: String,
+    pub(crate) rights: Rights,
+}
+
+#[derive(Clone)]
+pub(crate) struct LiveEntry {
+    arn: String,
+    principal: String,
+    username: Option<String>,
+    tags: TagMap,
+    rights: Rights,
+}
+
+impl Rights {
+    fn is_admin(&self) -> bool {
+        self.policies.get(CLUSTER_ADMIN) == Some(&Scope::Cluster)
+    }
+
+    fn stale_policies<'a>(
+        &'a self,
+        wanted: &Self,
+    ) -> impl Iterator<Item = (&'a String, &'a Scope)> {
+        let is_stale = |name: &str| POLICIES.contains(&name) && !wanted.policies.contains_key(name);
+        self.policies.iter().filter(move |(name, _)| is_stale(name))
+    }
+
+    /// The groups that an entry with these rights is to have, including those that others added.
+    fn groups_for(&self, wanted: &Self) -> BTreeSet<String> {
+        let others = self.groups.iter().filter(|it| !it.starts_with(OWN_GROUPS));
+        others.chain(&wanted.groups).cloned().collect()
+    }
+}
+
+impl Scope {
+    fn describe(&self, policy: &str) -> String {
+        match self {
+            Self::Cluster => format!("{policy} in the whole cluster"),
+            Self::Namespaces(all) => {
+                format!("{policy} in {}", Vec::from_iter(all.clone()).join(", "))
+            }
+        }
+    }
+
+    fn to_model(&self) -> AccessScope {
+        let scope = AccessScope::builder();
+        match self {
+            Self::Cluster => scope.r#type(AccessScopeType::Cluster).build(),
+            Self::Namespaces(all) => (scope.r#type(AccessScopeType::Namespace))
+                .set_namespaces(Some(all.iter().cloned().collect()))
+                .build(),
+        }
+    }
+}
+
+impl LiveEntry {
+    fn new(entry: Option<AccessEntry>) -> Result<Self> {
+        let entry = required(entry, "access entry")?;
+        let groups = entry.kubernetes_groups.into_iter().flatten().collect();
+        Ok(Self {
+            arn: required(entry.access_entry_arn, "ARN")?,
+            principal: required(entry.principal_arn, "principal")?,
+            username: entry.username,
+            tags: entry.tags.into_iter().flatten().collect(),
+            rights: Rights { policies: BTreeMap::new(), groups },
+        })
+    }
+}
+
+impl AccessEntries {
+    fn policy_arn(&self, name: &str) -> String {
+        let partition = self.account.names.region.partition();
+        format!("arn:{partition}:eks::aws:cluster-access-policy/{name}")
+    }
+
+    /// Whether someone else's entry already makes its principal the administrator that the file
+    /// asks for, as the cluster creator's does. Such an entry is left as it is.
+    fn is_reused(&self, entry: &LiveEntry, wanted: &Rights) -> bool {
+        entry.rights.is_admin()
+            && wanted.is_admin()
+            && ownership(&self.account.names, &entry.tags) == Ownership::Foreign
+    }
+
+    /// What it means for `principal` to be no administrator, if the run has its credentials.
+    fn lockout(&self, principal: &str) -> Option<Consequence> {
+        let is_caller = self.account.known_caller().is_some_and(|it| it.is(principal));
+        (is_caller && matches!(self.goal, Goal::Apply(_)))
+            .then(|| Consequence::LocksOutCaller(principal.to_owned()))
+    }
+
+    async fn read(
+        &self,
+        principal: &str,
+        wanted: Option<&Rights>,
+    ) -> Result<Option<Found<LiveEntry>>> {
+        let (eks, names) = (&self.account.eks, &self.account.names);
+        let entry = async {
+            let request = eks.describe_access_entry().cluster_name(&names.cluster);
+            Ok(request
+                .principal_arn(principal)
+                .send()
+                .await
+                .action("eks:DescribeAccessEntry")
+                .if_found()?)
+        };
+        let policies_if_wanted = async {
+            if wanted.is_some() { self.policies(principal).await } else { Ok(BTreeMap::new()) }
+        };
+        let (Some(reply), policies) = futures::try_join!(entry, policies_if_wanted)? else {
+            return Ok(None);
+        };
+        let mut entry = LiveEntry::new(reply.access_entry)?;
+        let owner = ownership(names, &entry.tags);
+        let is_leaving = wanted.is_none() && owner == Ownership::Ours;
+        entry.rights.policies = if is_leaving { self.policies(principal).await? } else { policies };
+        let is_reused = wanted.is_some_and(|it| self.is_reused(&entry, it));
+        Ok(Some(Found {
+            ownership: if is_reused { Ownership::Ours } else { owner },
+            uses: vec![ids::CLUSTER.to_owned()],
+            ..Found::new(principal, entry.arn.clone(), entry)
+        }))
+    }
+
+    async fn policies(&self, principal: &str) -> Result<BTreeMap<String, Scope>> {
+        let request = (self.account.eks.list_associated_access_policies())
+            .cluster_name(&self.account.names.cluster)
+            .principal_arn(principal);
+        let all = request.into_paginator().items().send().try_collect().await;
+        let all = all.action("eks:ListAssociatedAccessPolicies").if_found()?.unwrap_or_default();
+        let named = all.into_iter().filter_map(|policy| {
+            let scope = match policy.access_scope? {
+                AccessScope { r#type: Some(AccessScopeType::Cluster), .. } => Scope::Cluster,
+                other => Scope::Namespaces(other.namespaces.into_iter().flatten().collect()),
+            };
+            Some((policy.policy_arn?.rsplit('/').next()?.to_owned(), scope))
+        });
+        Ok(named.collect())
+    }
+
+    async fn principals(&self) -> Result<Vec<String>> {
+        let request =
+            self.account.eks.list_access_entries().cluster_name(&self.account.names.cluster);
+        let all = request.into_paginator().items().send().try_collect().await;
+        match all.action("eks:ListAccessEntries").if_found() {
+            Ok(principals) => Ok(principals.unwrap_or_default()),
+            Err(error) => {
+                let cluster = LiveCluster::read(&self.account).await?;
+                if cluster.is_some_and(|it| it.has_access_entries()) {
+                    Err(error.into())
+                } else {
+                    Ok(Vec::new())
+                }
+            }
+        }
+    }
+}
+
+impl Kind for AccessEntries {
+    type Spec = EntrySpec;
+    type Observed = LiveEntry;
+
+    fn name(&self) -> &'static str {
+        "access"
+    }
+
+    fn policy(&self, _: &str) -> Policy {
+        Policy::within(Duration::from_mins(20))
+    }
+
+    async fn list(&self, wanted: &[(&str, &EntrySpec)]) -> Result<Listing<LiveEntry>> {
+        let (principals, _) = futures::try_join!(self.principals(), self.account.caller())?;
+        let entries = principals.iter().map(|principal| {
+            let spec = wanted.iter().find(|(name, _)| name == principal);
+            self.read(principal, spec.map(|(_, it)| &it.rights))
+        });
+        Ok(Listing::Complete(read_concurrently(entries).await?.into_iter().flatten().collect()))
+    }
+
+    fn diff(&self, spec: &EntrySpec, current: Option<&LiveEntry>, _: Inputs<'_>) -> Diff {
+        let (mut diff, wanted) = (Diff::default(), &spec.rights);
+        if current.is_some_and(|entry| self.is_reused(entry, wanted)) {
+            return diff;
+        }
+        let live = current.map(|it| it.rights.clone()).unwrap_or_default();
+        for (policy, scope) in &wanted.policies {
+            let from = live.policies.get(policy).map(|it| it.describe(policy));
+            diff.field("policies", from, Some(scope.describe(policy)), Effect::InPlace);
+        }
+        for (policy, scope) in live.stale_policies(wanted) {
+            diff.revoke("policies", scope.describe(policy));
+        }
+        let groups = live.groups_for(wanted);
+        for group in groups.difference(&live.groups) {
+            diff.changed("groups", DisplayValue::UNSET, DisplayValue::text(group), Effect::InPlace);
+        }
+        live.groups.difference(&groups).for_each(|group| diff.revoke("groups", group));
+        if let Some(entry) = current {
+            self.tags.diff("tags", &entry.tags, &mut diff);
+        }
+        // A new entry takes the place of the creator's, and overrides a mapping in `aws-auth`.
+        let loses_admin = !wanted.is_admin() && current.is_none_or(|it| it.rights.is_admin());
+        if let Some(lockout) = self.lockout(&spec.principal).filter(|_| loses_admin) {
+            diff.declare(lockout);
+        }
+        diff
+    }
+
+    fn deletion_consequences(&self, entry: &LiveEntry) -> Consequences {
+        self.lockout(&entry.principal).filter(|_| entry.rights.is_admin()).into_iter().collect()
+    }
+
+    async fn create(&self, spec: &EntrySpec, job: &Job<'_>) -> Result<LiveEntry> {
+        let groups = Vec::from_iter(spec.rights.groups.clone());
+        let request = (self.account.eks.create_access_entry())
+            .cluster_name(&self.account.names.cluster)
+            .principal_arn(&spec.principal)
+            .set_kubernetes_groups(Some(groups).filter(|it| !it.is_empty()))
+            .set_tags(Some(self.tags.to_map()));
+        let reply = retry_until_propagated(
+            job,
+            Duration::from_secs(20),
+            &["invalid principal"],
+            async || request.clone().send().await.action("eks:CreateAccessEntry"),
+        );
+        self.update(spec, &LiveEntry::new(reply.await?.access_entry)?, job).await
+    }
+
+    /// Grants before it revokes, so that nobody loses in between what they are to keep.
+    async fn update(&self, spec: &EntrySpec, entry: &LiveEntry, _: &Job<'_>) -> Result<LiveEntry> {
+        let (eks, cluster) = (&self.account.eks, &self.account.names.cluster);
+        let (live, wanted) = (&entry.rights, &spec.rights);
+        if self.is_reused(entry, wanted) {
+            return Ok(entry.clone());
+        }
+        retag_eks(eks, &entry.arn, &entry.tags, &self.tags).await?;
+        for (policy, scope) in &wanted.policies {
+            if live.policies.get(policy) != Some(scope) {
+                let request = (eks.associate_access_policy().cluster_name(cluster))
+                    .principal_arn(&spec.principal)
+                    .policy_arn(self.policy_arn(policy))
+                    .access_scope(scope.to_model());
+                request.send().await.action("eks:AssociateAccessPolicy")?;
+            }
+        }
+        let groups = live.groups_for(wanted);
+        if groups != live.groups {
+            // EKS resets a user name that is left out:
+            // https://github.com/hashicorp/terraform-provider-aws/pull/36484
+            let request = (eks.update_access_entry().cluster_name(cluster))
+                .principal_arn(&spec.principal)
+                .set_username(entry.username.clone())
+                .set_kubernetes_groups(Some(groups.into_iter().collect()));
+            request.send().await.action("eks:UpdateAccessEntry")?;
+        }
+        for (policy, _) in live.stale_policies(wanted) {
+            let request = (eks.disassociate_access_policy().cluster_name(cluster))
+                .principal_arn(&spec.principal)
+                .policy_arn(self.policy_arn(policy));
+            request.send().await.action("eks:DisassociateAccessPolicy").if_found()?;
+        }
+        Ok(entry.clone())
+    }
+
+    async fn await_ready(&self, entry: &LiveEntry, _: &Job<'_>) -> Result<LiveEntry> {
+        Ok(entry.clone())
+    }
+
+    async fn delete(&self, entry: &LiveEntry, _: &Job<'_>) -> Result<()> {
+        let request =
+            self.account.eks.delete_access_entry().cluster_name(&self.account.names.cluster);
+        let reply = request.principal_arn(&entry.principal).send().await;
+        reply.action("eks:DeleteAccessEntry").if_found()?;
+        Ok(())
+    }
+}
