@@ -65,7 +65,7 @@ lint:
 ## Checks the dependencies' licences, that there is one TLS stack, and the workflows.
 vet:
 	$(CONDA) cargo-deny --locked check bans licenses sources
-	$(CONDA) actionlint
+	$(CONDA) actionlint .github/workflows/*.yaml examples/team/.github/workflows/*.yaml
 
 ## Rewrites docs/settings.md and docs/rules.md from the code.
 docs:

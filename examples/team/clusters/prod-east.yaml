@@ -1,0 +1,7 @@
+extends: ../base.yaml
+name: prod
+eks: {region: us-east-1, account: "123456789012", nat: per-zone, deletionProtection: true}
+api: {public: true}
+
+pools:
+  games: {size: {min: 4, max: 200}}
