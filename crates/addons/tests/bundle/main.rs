@@ -4,6 +4,7 @@
 
 mod needs;
 mod order;
+mod presets;
 mod values;
 
 use keelyard_addons::{Bundle, Release};

@@ -78,7 +78,7 @@ fn a_service_gets_the_load_balancer_of_its_target() {
         json!({
             "type": "LoadBalancer",
             "loadBalancerSourceRanges": ["10.0.0.0/8"],
-            "loadBalancerIP": r#"Address("edge")"#,
+            "loadBalancerIP": r#"Status("addresses.edge")"#,
         })
     );
     let annotations = service(EKS, "balancer: internal")["annotations"].take();

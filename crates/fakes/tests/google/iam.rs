@@ -33,6 +33,12 @@ fn a_policy_is_guarded_by_its_etag_and_its_version() {
     let mut policy = fixture.call_and_settle("POST", GET_POLICY, Value::Null);
     policy["version"] = 3.into();
     policy["bindings"][0]["condition"] = json!({"title": "never", "expression": "false"});
+    assert!(
+        fixture
+            .error_text("POST", SET_POLICY, json!({"policy": policy}))
+            .contains("primitive roles")
+    );
+    policy["bindings"][0]["role"] = "roles/browser".into();
     fixture.call_and_settle("POST", SET_POLICY, json!({"policy": policy}));
     assert!(
         fixture.error_text("POST", SET_POLICY, json!({"policy": policy})).starts_with("ABORTED")

@@ -76,7 +76,11 @@ fn colours_are_for_terminals_and_no_color_turns_them_off() {
 fn the_schema_describes_the_settings() {
     let schema = Project::new().keelyard("schema").json();
     assert_eq!(schema["additionalProperties"], false);
-    assert_eq!(schema["required"], serde_json::json!(["name", "kubernetes"]));
+    // Any setting may be left to another file.
+    assert_eq!(schema.get("required"), None);
+    assert!(
+        schema["properties"]["extends"].is_object() && schema["patternProperties"]["^x-"] == true
+    );
     assert!(schema["properties"]["pools"].to_string().contains("drainTimeout"));
 }
 

@@ -15,6 +15,7 @@ mod logs;
 mod mutations;
 mod rules;
 mod support;
+mod teams;
 
 #[cfg(target_os = "linux")]
 mod cluster;

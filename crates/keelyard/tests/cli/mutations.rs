@@ -1,7 +1,7 @@
 //! `check` on the example files, after they have been reformatted or corrupted.
 
 use crate::support::random::Random;
-use crate::support::{self, Project, repository};
+use crate::support::{self, KEELYARD, Project, Run, repository};
 
 const EXAMPLES: [&str; 5] =
     ["eks.yaml", "gke.yaml", "ignition.yaml", "local.yaml", "games/keelyard.yaml"];
@@ -35,6 +35,16 @@ fn the_examples_have_no_warnings_however_they_are_saved() {
             assert_eq!(warnings.collect::<Vec<_>>(), [""; 0], "{saved}");
         }
     }
+}
+
+#[test]
+fn the_examples_for_teams_lack_only_their_secrets() {
+    let project = Project::new();
+    project.copy_example("team");
+    project.write("gke.yaml", support::example("gke-identity.yaml"));
+    let line =
+        "check --strict gke.yaml clusters/dev.yaml clusters/prod-east.yaml clusters/prod-west.yaml";
+    project.command(KEELYARD).line(line).env("PAYMENTS_TOKEN", "a").run().ok();
 }
 
 #[test]

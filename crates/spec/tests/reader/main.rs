@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
 mod inputs;
+mod layers;
 mod reference;
 mod rehearsal;
 mod targets;

@@ -104,7 +104,7 @@ fn the_error_gives_the_declared_reason() {
 fn the_schema_refuses_and_describes_what_a_target_does_not_support() {
     let schema = keelyard_spec::shape::schema();
     let local = &schema["allOf"][3];
-    assert_eq!(local["if"], json!({"required": ["local"]}));
+    assert_eq!(local["if"]["required"], json!(["local"]));
     let pool = &local["then"]["properties"]["pools"]["additionalProperties"]["properties"];
     assert_eq!(pool["machine"], json!({"type": "null"}));
     assert_eq!(pool["public"], json!({"not": {"enum": [true]}}));

@@ -136,6 +136,8 @@ fn reading_files() {
         ("too-large", with(&format!("#{}«{}¦»", " ".repeat(4_000_000), " ".repeat(200_000)))),
         ("too-deep", format!("«{}¦{}»", nested(70), nested(50))),
         ("alias-explosion", format!("«{}¦{}»", aliases(12), aliases(4))),
+        ("extends-cycle", with("extends: «circle¦base».yaml")),
+        ("nothing-to-reset", with("extends: base.yaml\npools: {«wbe¦web»: !reset , b: {}}")),
         ("not-utf8", with("manifests: «latin¦map».yaml")),
         ("not-an-object", with("manifests: «list¦map».yaml")),
         ("duplicate-object", with("manifests: [map.yaml«, copy.yaml¦»]")),
@@ -149,6 +151,8 @@ fn reading_files() {
     for (name, content) in [
         ("map.yaml", map),
         ("copy.yaml", map),
+        ("circle.yaml", "extends: keelyard.yaml"),
+        ("base.yaml", "pools: {web: {}}"),
         ("list.yaml", "{kind: ConfigMap}"),
         ("empty/README", ""),
         ("small", "a"),

@@ -9,7 +9,7 @@ use keelyard_spec::rules;
 use serde_json::Value;
 
 use crate::support::json::list;
-use crate::support::{CommandOutput, repository};
+use crate::support::{CommandOutput, HEAD, Project, repository};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {
@@ -46,6 +46,16 @@ fn message(rule: &str, check: impl Fn(Side) -> CommandOutput) -> String {
     let lines: Vec<_> = violation.iter().filter(|it| it["rule"] == rule).map(line).collect();
     assert!(!lines.is_empty(), "{rule} is not among {violation:#?}");
     lines.concat()
+}
+
+#[test]
+fn several_files() {
+    let messages = message("same-cluster", |side| {
+        let project = Project::with_file(HEAD);
+        project.write("other.yaml", side.of("{extends: keelyard.yaml, name: «dev¦prod»}"));
+        project.keelyard("check keelyard.yaml other.yaml --output json")
+    });
+    insta::assert_snapshot!(messages);
 }
 
 #[test]

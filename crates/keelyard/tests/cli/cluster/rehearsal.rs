@@ -3,6 +3,7 @@
 use std::net::TcpListener;
 
 use crate::support::HEAD;
+use crate::support::json::text;
 use crate::support::sandbox::Sandbox;
 
 const FILE: &str = "
@@ -13,12 +14,15 @@ pools:
   system: {machine: m6i.large, size: {min: 2, max: 4}}
   games: {size: {min: 0, max: 50}, public: true, labels: {role: game}, taints: ['dedicated=game:NoSchedule']}
 firewall: {ssh: {ports: [22/tcp], from: [198.51.100.0/24]}}
-namespaces: {shop: {}}
+namespaces:
+  shop:
+    secrets: {db: {password: {awsSecret: shop/db, key: password}}}
+    serviceAccounts: {backend: {eks: {presets: [xray]}}}
 addons:
   coredns: {}
   fluent-bit: {}
   agones: {chart: stand-in, pool: system}
-charts: {own: {chart: stand-in}}
+charts: {own: {chart: stand-in, valuesFrom: {token: {awsSecret: shop/token}, vpc: {output: vpc}}}}
 ";
 
 #[test]
@@ -49,7 +53,12 @@ fn a_rehearsal_has_the_pools_and_the_charts_and_never_calls_the_cloud() {
     let metadata = "{.metadata.labels.role} {.spec.taints[*].key}";
     assert_eq!(sandbox.get("node games-1-0", metadata), "game dedicated");
     assert_eq!(sandbox.releases(), ["agones 1 deployed", "own 1 deployed"]);
-    sandbox.kubectl("get namespace shop").ok();
+    sandbox.kubectl("get -n shop serviceaccount backend").ok();
+    sandbox.save_secret("-n shop db", "password", "password");
+    let values = sandbox.values("default", "own");
+    for value in [sandbox.read("password"), text(&values["token"]), text(&values["vpc"])] {
+        assert!(value.starts_with("rehearsal-placeholder-"), "{value}");
+    }
 
     sandbox.keelyard("rehearse destroy --yes").exits(0, "arena-rehearsal was deleted");
     assert_eq!(sandbox.footprint(), before);

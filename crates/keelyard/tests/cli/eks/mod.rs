@@ -27,7 +27,7 @@ mod user_data;
 const TAGGED_AT_LAUNCH: [&str; 3] = ["instance", "volume", "network-interface"];
 
 /// The smallest useful file.
-const SMALL: &str = "
+pub(crate) const SMALL: &str = "
 name: dev
 kubernetes: '1.34'
 eks: {region: us-east-1}

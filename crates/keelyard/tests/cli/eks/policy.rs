@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::SMALL;
 use super::destroy::act_as_controllers;
 use super::unmanaged::{Unmanaged, with_the_example};
-use crate::support::aws::{OnAws, POLICY, REGION, slow_and_paged};
+use crate::support::aws::{OnAws, PLAN_POLICY, POLICY, REGION, slow_and_paged};
 use crate::support::cloud::DESTROY_WITH_AGONES;
 use crate::support::json::list;
 
@@ -38,9 +38,7 @@ fn the_example_is_created_upgraded_and_destroyed() {
     project.change("nat: per-zone", "nat: single");
     project.change("pools: [games], ports: 7000", "pools: [matchmaking], ports: 7000");
     project.change("{role: {identity: irsa}}", "{}");
-    let mut reader = policy("arena");
-    reader["Statement"] = list(&reader["Statement"])[..READING].into();
-    project.cloud.restrict_to(reader);
+    project.cloud.restrict_to(serde_json::from_str(PLAN_POLICY).unwrap());
     project.keelyard("plan --cloud-only --update").ok();
     project.cloud.restrict_to(policy("arena"));
     project.apply_only_with("--end-matches");
@@ -92,6 +90,12 @@ fn another_cluster_and_other_managed_policies_are_out_of_reach() {
     project
         .try_apply()
         .exits(1, "lack these permissions: iam:AttachRolePolicy (AdministratorAccess)");
+}
+
+#[test]
+fn the_policy_for_plans_is_the_part_that_only_reads() {
+    let for_plans: Value = serde_json::from_str(PLAN_POLICY).unwrap();
+    assert_eq!(list(&for_plans["Statement"]), list(&policy("dev")["Statement"])[..READING]);
 }
 
 /// IAM does not count white space: <https://docs.aws.amazon.com/IAM/latest/UserGuide/reference_iam-quotas.html>

@@ -15,7 +15,12 @@ use crate::support::recovery;
 fn fresh() -> OnAws {
     let more = "us-east-1, logs: [api], admins: ['arn:aws:iam::123456789012:root']";
     let rules = "firewall: {web: {ports: [80/tcp], from: [10.0.0.0/8]}}";
-    OnAws::new(&(SMALL.replace("us-east-1", more) + rules))
+    let identities = "
+access: {a: {principals: ['arn:aws:iam::123456789012:role/developer'], level: view}}
+namespaces: {a: {serviceAccounts: {b: {eks: {presets: [external-dns]}}}}}";
+    let project = OnAws::new(&(SMALL.replace("us-east-1", more) + rules + identities));
+    project.create_role("developer");
+    project
 }
 
 fn applied() -> OnAws {
@@ -41,7 +46,7 @@ fn a_destroy_that_is_killed_after_any_call_is_finished_by_the_next() {
         super::destroy::act_as_controllers(&project, "dev");
         project
     };
-    recovery::a_killed_destroy_is_finished(in_use, &[]);
+    recovery::a_killed_destroy_is_finished(in_use, &fresh().contents());
 }
 
 #[test]
@@ -50,6 +55,7 @@ fn a_change_that_is_killed_after_any_call_is_finished_by_the_next() {
         let project = applied();
         project.change("m6i.large", "m5.large, labels: {a: b}");
         project.change("80/tcp", "443/tcp");
+        project.change("level: view", "level: edit");
         project.change("logs: [api]", "logs: [audit], nat: per-zone");
         project
     });
@@ -79,7 +85,9 @@ fn a_load_balancer_may_be_deleted_before_its_tags_are_read() {
         let project = applied();
         super::destroy::act_as_controllers(&project, "dev");
         let gone = Fault::new(400, "LoadBalancerNotFound", "One or more load balancers not found");
-        recovery::assert_retries(&project, action, gone, |it| it.destroy_leaving(&[]));
+        recovery::assert_retries(&project, action, gone, |it| {
+            it.destroy_leaving(&fresh().resources())
+        });
     }
 }
 

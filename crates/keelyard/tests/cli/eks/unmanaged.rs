@@ -21,11 +21,7 @@ pub(crate) struct Unmanaged {
 pub(crate) fn with_the_example(options: Options) -> OnAws {
     let example = example("eks.yaml").replace("# admins:", "admins:");
     let project = OnAws::with(options, &example);
-    let trust = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": {"AWS": "123456789012"}, "Action": "sts:AssumeRole"}]});
-    project.call(
-        "iam:CreateRole",
-        json!({"RoleName": "platform", "AssumeRolePolicyDocument": trust.to_string()}),
-    );
+    project.create_role("platform");
     project
 }
 
@@ -35,7 +31,10 @@ impl Unmanaged {
     }
 
     pub(crate) fn with(options: Options) -> Self {
-        let aws = Rc::new(Aws::start(options));
+        Self::on(Rc::new(Aws::start(options)))
+    }
+
+    pub(crate) fn on(aws: Rc<Aws>) -> Self {
         let call = |action, params| aws.call(REGION, action, params).unwrap();
         let vpc = text(&call("ec2:CreateVpc", json!({"CidrBlock": "10.9.0.0/16"}))["Vpc"]["VpcId"]);
         call(

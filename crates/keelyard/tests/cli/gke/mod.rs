@@ -22,7 +22,7 @@ use crate::support::google::OnGoogle;
 const EXAMPLE: &str = include_str!("../../../../../examples/gke.yaml");
 
 /// The smallest useful file.
-const SMALL: &str = "
+pub(crate) const SMALL: &str = "
 name: dev
 kubernetes: '1.34'
 gke: {project: demo-project, location: us-west1-b}

@@ -13,7 +13,9 @@ use crate::support::recovery;
 fn every_kind() -> String {
     let more = "  gpu: {machine: n1-standard-4, gke: {gpu: {type: nvidia-tesla-t4}}}
 firewall: {web: {ports: [80/tcp], from: [10.0.0.0/8]}}
-tags: {team: a}";
+tags: {team: a}
+access: {a: {principals: ['user:a@example.com'], level: view}}
+namespaces: {a: {serviceAccounts: {b: {gke: {roles: [roles/pubsub.viewer]}}}}}";
     let settings =
         "addresses: {edge: {}, web: {scope: global}}, serviceAccount: {roles: [roles/viewer]}";
     small_with(settings) + more

@@ -13,6 +13,11 @@ use super::json::{list, text};
 
 pub(crate) const POLICY: &str = include_str!("../../../../../docs/eks-policy.json");
 
+pub(crate) const PLAN_POLICY: &str = include_str!("../../../../../docs/eks-plan-policy.json");
+const MANUAL: &str = include_str!("../../../../../docs/eks.md");
+/// Only a file with an `awsSecret` needs this action, so the manual lists it apart from the policy.
+pub(crate) const READ_SECRET: &str = "secretsmanager:GetSecretValue";
+
 pub(crate) const REGION: &str = "us-east-1";
 
 /// Makes the fake slow, eventually consistent and paginated, so that code which assumes otherwise fails.
@@ -51,13 +56,14 @@ impl Fake for Aws {
         format!("{} {:?}", item.kind, item.tags)
     }
 
-    fn intercept_actions(&self, mut hook: impl FnMut(&str) -> Verdict + Send + 'static) {
-        self.intercept(move |call| hook(&call.action));
+    fn intercept_calls(&self, hook: impl FnMut(&Call) -> Verdict + Send + 'static) {
+        self.intercept(hook);
     }
 
     fn allows(action: &str) -> bool {
         POLICY.contains(&format!("\"{}\"", action.replace("v2:", ":")))
             || action.starts_with("sts:")
+            || action == READ_SECRET && MANUAL.contains(READ_SECRET)
     }
 }
 
@@ -88,6 +94,14 @@ impl OnAws {
         reply
     }
 
+    /// Creates an IAM role that the account's users may assume, and returns its ARN.
+    pub(crate) fn create_role(&self, name: &str) -> String {
+        let statement = json!({"Effect": "Allow", "Principal": {"AWS": "123456789012"}, "Action": "sts:AssumeRole"});
+        let trust = json!({"Version": "2012-10-17", "Statement": [statement]}).to_string();
+        let params = json!({"RoleName": name, "AssumeRolePolicyDocument": trust});
+        text(&self.call("iam:CreateRole", params)["Role"]["Arn"])
+    }
+
     /// The id of the resource that plans call `name`.
     #[track_caller]
     pub(crate) fn id(&self, kind: &str, name: &str) -> String {
@@ -100,7 +114,6 @@ impl OnAws {
         self.cloud.inventory().into_iter().find(matches).unwrap().id
     }
 
-    #[track_caller]
     /// The inventory without the lock's parameter, whose name changes with each apply.
     pub(crate) fn resources(&self) -> Vec<Item> {
         self.cloud.inventory().into_iter().filter(|it| it.kind != "parameter").collect()

@@ -26,7 +26,7 @@ pub(crate) struct CallSummary<'a> {
 }
 
 pub(crate) trait Fake {
-    type Call: Clone;
+    type Call: Clone + Debug;
     type Item: Debug + PartialEq;
 
     /// The environment variable that points keelyard at the fake, and its value.
@@ -36,8 +36,11 @@ pub(crate) trait Fake {
     fn items(&self) -> Vec<Self::Item>;
     /// Describes the item, without the ids that the cloud generates anew each time.
     fn describe(item: Self::Item) -> String;
-    /// Lets `hook` decide the outcome of each call from its action.
-    fn intercept_actions(&self, hook: impl FnMut(&str) -> Verdict + Send + 'static);
+    /// Lets `hook` decide the outcome of each call.
+    fn intercept_calls(&self, hook: impl FnMut(&Self::Call) -> Verdict + Send + 'static);
+    fn intercept_actions(&self, mut hook: impl FnMut(&str) -> Verdict + Send + 'static) {
+        self.intercept_calls(move |call| hook(Self::summarize(call).action));
+    }
     /// Whether the documented permissions cover `action`.
     fn allows(action: &str) -> bool;
 }

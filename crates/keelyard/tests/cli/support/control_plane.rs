@@ -8,15 +8,23 @@ use keelyard_fakes::Kubernetes;
 use serde_json::{Value, json};
 
 use super::cloud::{CloudProject, Fake};
-use super::json::text;
+use super::json::{list, text};
 use super::running::Running;
 use super::sandbox::Sandbox;
 use super::{Run, eventually};
 
 const ENDPOINT: &str = "https://127.0.0.1:6443";
 
-/// Starts a webhook that answers the API server's token reviews, and returns its URL.
-fn authenticator(admits: fn(&str) -> bool) -> String {
+/// Records each write of the cluster's creator once the API server has made it.
+const AUDIT_POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, users: [creator], verbs: [create, update, patch, delete, deletecollection]}]
+";
+
+/// Starts a webhook for the API server, and returns the kubeconfig that names it.
+fn webhook(answer: impl Fn(Value) -> Value + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -25,17 +33,22 @@ fn authenticator(admits: fn(&str) -> bool) -> String {
                 stream.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty());
             let length = headers.filter_map(|it| it.strip_prefix("Content-Length: ")?.parse().ok());
             let length = length.last().unwrap();
-            let mut review: Value = serde_json::from_reader(stream.by_ref().take(length)).unwrap();
-            let token = text(&review["spec"]["token"]);
-            review["status"] = json!({
-                "authenticated": admits(&token),
-                "user": {"username": "creator"},
-            });
+            let reply = answer(serde_json::from_reader(stream.by_ref().take(length)).unwrap());
             let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close";
-            write!(stream.get_mut(), "{head}\r\n\r\n{review}").unwrap();
+            write!(stream.get_mut(), "{head}\r\n\r\n{reply}").unwrap();
         }
     });
-    url
+    let kubeconfig = json!({
+        "clusters": [{"name": "a", "cluster": {"server": url}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a"}}],
+        "current-context": "a",
+    });
+    kubeconfig.to_string()
+}
+
+/// The Kubernetes user that has created the cluster.
+pub(crate) fn creator() -> Value {
+    json!({"username": "creator", "groups": ["system:masters"]})
 }
 
 pub(crate) struct ControlPlane {
@@ -44,18 +57,35 @@ pub(crate) struct ControlPlane {
 }
 
 impl ControlPlane {
+    /// Each token that it `admits` is the creator's.
     pub(crate) fn start(sandbox: &Sandbox, admits: fn(&str) -> bool) -> Self {
+        Self::start_with(sandbox, move |token| admits(token).then(creator), |_| {})
+    }
+
+    /// `user_of` says whose a token is. `on_write` gets the audit event of each of the creator's
+    /// writes, before the creator gets the response.
+    pub(crate) fn start_with(
+        sandbox: &Sandbox,
+        user_of: impl Fn(&str) -> Option<Value> + Send + 'static,
+        on_write: impl Fn(&Value) + Send + 'static,
+    ) -> Self {
         let serving = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         sandbox.write("key.pem", serving.signing_key.serialize_pem());
         sandbox.write("public.pem", serving.signing_key.public_key_pem());
         sandbox.write("certificate.pem", serving.cert.pem());
-        let webhook = json!({
-            "clusters": [{"name": "a", "cluster": {"server": authenticator(admits)}}],
-            "contexts": [{"name": "a", "context": {"cluster": "a"}}],
-            "current-context": "a",
+        let authenticator = webhook(move |mut review| {
+            let user = user_of(&text(&review["spec"]["token"]));
+            review["status"] = json!({"authenticated": user.is_some(), "user": user});
+            review
         });
-        sandbox.write("webhook.json", webhook.to_string());
-        sandbox.write("tokens.csv", "own,tester,1");
+        let auditor = webhook(move |events| {
+            list(&events["items"]).iter().for_each(&on_write);
+            events
+        });
+        sandbox.write("authenticator.json", authenticator);
+        sandbox.write("auditor.json", auditor);
+        sandbox.write("audit.yaml", AUDIT_POLICY);
+        sandbox.write("tokens.csv", "own,tester,1,system:masters");
         let kubeconfig = json!({
             "clusters": [{"name": "a", "cluster": {"server": ENDPOINT, "certificate-authority": "certificate.pem"}}],
             "users": [{"name": "a", "user": {"token": "own"}}],
@@ -68,7 +98,8 @@ impl ControlPlane {
             --endpoint-reconciler-type=none --tls-cert-file=certificate.pem --tls-private-key-file=key.pem \
             --service-account-issuer=a --service-account-key-file=public.pem --service-account-signing-key-file=key.pem \
             --token-auth-file=tokens.csv --authentication-token-webhook-cache-ttl=0 \
-            --authentication-token-webhook-config-file=webhook.json";
+            --authentication-token-webhook-config-file=authenticator.json --authorization-mode=RBAC \
+            --audit-policy-file=audit.yaml --audit-webhook-config-file=auditor.json --audit-webhook-mode=blocking";
         let start = |folder, program, flags| {
             Running::start(
                 sandbox.command(Sandbox::tool(folder, program)).line(flags).stderr(Stdio::null()),
@@ -86,7 +117,8 @@ impl ControlPlane {
         let controllers = start(
             "kubernetes-1.34",
             "kube-controller-manager",
-            "--kubeconfig=controllers.json --controllers=namespace-controller --leader-elect=false --secure-port=0",
+            "--kubeconfig=controllers.json --leader-elect=false --secure-port=0 \
+             --controllers=namespace-controller,clusterrole-aggregation-controller,deployment-controller",
         );
         Self { _processes: [controllers, api, etcd], certificate: serving.cert.pem() }
     }

@@ -51,8 +51,8 @@ impl Fake for Google {
         if id.contains("/gke-") { kind } else { format!("{kind} {id} {labels:?}") }
     }
 
-    fn intercept_actions(&self, mut hook: impl FnMut(&str) -> Verdict + Send + 'static) {
-        self.intercept(move |call| hook(&call.action));
+    fn intercept_calls(&self, hook: impl FnMut(&Call) -> Verdict + Send + 'static) {
+        self.intercept(hook);
     }
 
     /// The manual must list roles for the API that `action` belongs to.

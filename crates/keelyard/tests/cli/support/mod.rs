@@ -10,6 +10,8 @@ pub(crate) mod cloud;
 pub(crate) mod control_plane;
 pub(crate) mod google;
 pub(crate) mod json;
+#[cfg(target_os = "linux")]
+pub(crate) mod killer;
 pub(crate) mod random;
 pub(crate) mod recovery;
 #[cfg(target_os = "linux")]
@@ -68,6 +70,12 @@ impl Project {
     pub(crate) fn write(&self, name: &str, text: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Copies the contents of the directory `name` in `examples`.
+    pub(crate) fn copy_example(&self, name: &str) {
+        let contents = repository().join("examples").join(name).join(".");
+        self.command("cp").arg("-r").arg(contents).arg(".").run().ok();
     }
 
     pub(crate) fn read(&self, name: &str) -> String {

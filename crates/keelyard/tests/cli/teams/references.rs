@@ -1,0 +1,120 @@
+//! References, typed Secrets and `ServiceAccount`s, with a fake cloud and a real API server.
+
+use keelyard_fakes::{aws, google};
+use serde_json::{Map, Value, json};
+
+use crate::support::aws::OnAws;
+use crate::support::cloud::{CloudProject, Fake};
+use crate::support::control_plane::ControlPlane;
+use crate::support::google::OnGoogle;
+use crate::support::sandbox::{CACHE, Sandbox};
+use crate::support::{CommandOutput, eventually};
+
+fn keelyard(project: &CloudProject<impl Fake>, line: &str) -> CommandOutput {
+    project.run(project.keelyard_command(line).env("KEELYARD_CACHE_DIR", CACHE))
+}
+
+/// Gives a chart every output that a cluster of the same file shows, in that cluster's first apply.
+fn assert_a_chart_gets_every_output<F: Fake>(
+    sandbox: &Sandbox,
+    project: &CloudProject<F>,
+    twin: &CloudProject<F>,
+) {
+    let outputs =
+        |it: &CloudProject<F>| keelyard(it, "status --output json").json()["outputs"].take();
+    twin.apply();
+    let names: Vec<_> = outputs(twin).as_object().unwrap().keys().cloned().collect();
+    let references = names.iter().map(|name| (name.replace('.', r"\."), json!({"output": name})));
+    let chart = json!({"chart": "stand-in", "valuesFrom": references.collect::<Map<_, _>>()});
+    project.copy_chart("stand-in");
+    project.change("pools:", &format!("charts: {{all: {chart}}}\npools:"));
+    keelyard(project, "plan --out plan.json").exits(0, "known after apply");
+    keelyard(project, "apply --plan plan.json").exits(0, "is ready");
+    assert_eq!(sandbox.values("default", "all"), outputs(project));
+    assert_eq!(sandbox.releases(), ["all 1 deployed"]);
+    keelyard(project, "plan --exit-code").exits(0, "No changes.");
+}
+
+#[test]
+fn on_eks() {
+    let sandbox = Sandbox::new("");
+    let control_plane = ControlPlane::start(&sandbox, |_| true);
+    for name in ["a", "b"] {
+        sandbox.join(name, "eks.amazonaws.com/nodegroup", "web-1");
+    }
+    let accounts =
+        "namespaces: {shop: {serviceAccounts: {api: {eks: {identity: irsa, presets: [xray]}}}}}";
+    let file = format!("{}{accounts}", crate::eks::SMALL);
+    let options =
+        aws::Options { kubernetes: Some(control_plane.kubernetes()), ..aws::Options::default() };
+    let project = OnAws::with(options, &file);
+    assert_a_chart_gets_every_output(&sandbox, &project, &OnAws::new(&file));
+    assert_eq!(
+        sandbox.get(
+            "-n shop serviceaccount api",
+            r"{.metadata.annotations.eks\.amazonaws\.com/role-arn}"
+        ),
+        "arn:aws:iam::123456789012:role/dev-us-east-1-shop.api"
+    );
+
+    // This Deployment runs before its `ServiceAccount` has an identity.
+    project.change("{api: {", "{web: {}, api: {");
+    keelyard(&project, "apply --yes").ok();
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-5d4f", "uid": "1", "controller": true});
+    let pod = json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "web-5d4f-a", "labels": {"pod-template-hash": "5d4f"}, "ownerReferences": [owner]},
+        "spec": {"serviceAccountName": "web", "containers": [{"name": "a", "image": "a"}]},
+    });
+    sandbox.write("pod.json", pod.to_string());
+    sandbox.kubectl("create -n shop -f pod.json").ok();
+    let created = sandbox.get("-n shop pod web-5d4f-a", "{.metadata.creationTimestamp}");
+    eventually("the next second has begun", || {
+        !jiff::Timestamp::now().to_string().starts_with(&created[..19])
+    });
+    project.change("web: {},", "web: {eks: {identity: irsa, presets: [xray]}},");
+    let restart = "run `kubectl -n shop rollout restart deployment/web`";
+    keelyard(&project, "apply --yes").exits(0, restart);
+    keelyard(&project, "status").exits(0, restart);
+    sandbox.kubectl("delete -n shop pod web-5d4f-a").ok();
+    assert!(!keelyard(&project, "status").text().contains(restart));
+}
+
+#[test]
+fn on_gke() {
+    let sandbox = Sandbox::new("");
+    let control_plane = ControlPlane::start(&sandbox, |_| true);
+    for name in ["a", "b"] {
+        sandbox.join(name, "cloud.google.com/gke-nodepool", "web-1");
+    }
+    let namespaces = "
+namespaces:
+  shop:
+    serviceAccounts: {api: {gke: {roles: [roles/pubsub.viewer]}}}
+    secrets:
+      pull: {.dockerconfigjson: '{}'}
+      db: {type: postgres}";
+    let file = crate::gke::SMALL.replace("-b}", "-b, addresses: {edge: {}}}") + namespaces;
+    let kubernetes = Some(control_plane.kubernetes());
+    let project =
+        OnGoogle::with(google::Options { kubernetes, ..google::Options::default() }, &file);
+    assert_a_chart_gets_every_output(&sandbox, &project, &OnGoogle::new(&file));
+
+    project.change("pull: {", "pull: {type: kubernetes.io/dockerconfigjson, ");
+    keelyard(&project, "apply --yes").exits(0, "is ready");
+    keelyard(&project, "plan --exit-code").exits(0, "No changes.");
+    let secret = |name| -> Value {
+        let secret = sandbox.kubectl(&format!("get -n shop secret {name} -o json")).json();
+        json!([secret["type"], secret["data"]])
+    };
+    assert_eq!(
+        secret("pull"),
+        json!(["kubernetes.io/dockerconfigjson", {".dockerconfigjson": "e30="}])
+    );
+    assert_eq!(secret("db"), json!(["Opaque", {"type": "cG9zdGdyZXM="}]));
+
+    project.change("type: postgres", "password: {gcpSecret: db}");
+    keelyard(&project, "apply --yes").exits(1, "cannot read gcpSecret db");
+    assert_eq!(project.mutations(), [""; 0]);
+}
