@@ -17,6 +17,9 @@ pools:
     public: true
 
 access:
+  deploy:
+    principals: ["arn:aws:iam::123456789012:role/deploy"]
+    level: admin
   developers:
     principals: ["arn:aws:iam::123456789012:role/developer"]
     level: edit

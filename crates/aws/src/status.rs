@@ -79,6 +79,7 @@ pub(crate) async fn of(
     });
 
     let mut outputs = cluster_outputs(cluster);
+    let subnets = Vec::from_iter(subnets.iter().map(|it| (&it.id, it.state.assigns_public_ips)));
     outputs.extend(network_outputs(&subnets, &elastic_ips).into_iter().chain(roles));
     Ok(Status {
         warnings: Vec::new(),
@@ -106,14 +107,15 @@ pub(crate) fn cluster_outputs(cluster: &LiveCluster) -> Outputs {
     ])
 }
 
+/// Each of `subnets` is an ID, and whether the subnet is public.
 pub(crate) fn network_outputs(
-    subnets: &[Live<<Subnet as Resource>::State>],
+    subnets: &[(&String, bool)],
     elastic_ips: &[Live<<ElasticIp as Resource>::State>],
 ) -> Outputs {
     let listed = |ids: Vec<&String>| (!ids.is_empty()).then(|| sorted(ids).join(","));
-    let subnets = |is_public| {
-        let alike = subnets.iter().filter(|it| it.state.assigns_public_ips == is_public);
-        listed(alike.map(|it| &it.id).collect())
+    let subnets = |wanted| {
+        let alike = subnets.iter().filter(|(_, is_public)| *is_public == wanted);
+        listed(alike.map(|(id, _)| *id).collect())
     };
     named([
         ("privateSubnets", subnets(false)),

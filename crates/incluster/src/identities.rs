@@ -108,6 +108,14 @@ async fn warnings(
         ),
         None => (associations.get(&account.path()).copied(), None),
     };
+    if let Some(key) = delivery.annotation().filter(|_| live.is_some() && annotated.is_none()) {
+        return Ok([format!(
+            "the ServiceAccount {} lacks the annotation `{key}`, so its pods have no identity; have \
+             its chart set that annotation, or let keelyard create it",
+            account.path()
+        )]
+        .into());
+    }
     let lacks_it = |pod: &&Pod| {
         pod.metadata.deletion_timestamp.is_none()
             && since.is_some_and(|since| !delivery.has_reached(pod, since, annotated))

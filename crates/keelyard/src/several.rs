@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result, bail};
-use keelyard_spec::{Diagnostic, Diagnostics, Target};
+use keelyard_spec::{Diagnostic, Diagnostics, Rehearsal, Target};
 
 use crate::arguments::File;
 use crate::file::{ExaminedFile, Input};
@@ -62,12 +62,17 @@ pub(crate) fn prepare_clouds(files: &[ExaminedFile]) {
 
 /// For each file, an error if an earlier one describes the same cluster.
 pub(crate) fn duplicates(files: &[ExaminedFile]) -> Vec<Option<Diagnostic>> {
-    let duplicate = |(index, file): (usize, &ExaminedFile)| {
-        let mut earlier = files[..index].iter().filter_map(|it| Some((it.cluster()?, it.name())));
-        earlier
-            .find_map(|(other, name)| keelyard_check::same_cluster(file.cluster()?, other, &name))
+    let rehearsal = |file: &ExaminedFile| {
+        Rehearsal::of(file.cluster().filter(|_| file.file.is_rehearsed)?).map(|it| it.cluster)
     };
-    files.iter().enumerate().map(duplicate).collect()
+    let rehearsals: Vec<_> = files.iter().map(rehearsal).collect();
+    let cluster = |index: usize| rehearsals[index].as_ref().or(files[index].cluster());
+    let duplicate = |index| {
+        (0..index).find_map(|earlier| {
+            keelyard_check::same_cluster(cluster(index)?, cluster(earlier)?, &files[earlier].name())
+        })
+    };
+    (0..files.len()).map(duplicate).collect()
 }
 
 pub(crate) fn require_distinct(files: &[ExaminedFile]) -> Result<()> {

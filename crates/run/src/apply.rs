@@ -41,32 +41,41 @@ struct Apply<'a> {
     shown_notes: HashSet<String>,
 }
 
-pub async fn apply(
-    file: CheckedFile,
-    mut options: Options,
-    consent: Consent,
-    host: Rc<dyn Host>,
-    interrupt: &Interrupt,
-) -> Result<Applied> {
-    if let Consent::Saved(saved) = &consent {
-        options.scope = options.scope.or(saved.scope());
+/// An apply that has read its secrets, and has neither taken the lock nor planned yet.
+pub struct Prepared {
+    run: Run,
+    consent: Consenting,
+}
+
+impl Prepared {
+    /// Fails if `consent` is a saved plan for another cluster, or for other inputs.
+    pub async fn new(
+        file: CheckedFile,
+        mut options: Options,
+        consent: Consent,
+        host: Rc<dyn Host>,
+        interrupt: &Interrupt,
+    ) -> Result<Self> {
+        if let Consent::Saved(saved) = &consent {
+            options.scope = options.scope.or(saved.scope());
+        }
+        let (cluster, desired) = (Rc::clone(&file.cluster), Desired::File(file.into()));
+        let run = Run::new(cluster, desired, options, Intent::Write, host);
+        let run = interrupt.until_stopped(run).await?;
+        let consent = interrupt.until_stopped(Consenting::new(consent, &run)).await?;
+        Ok(Self { run, consent })
     }
-    let run = Run::new(
-        Rc::clone(&file.cluster),
-        Desired::File(file.into()),
-        options,
-        Intent::Write,
-        host,
-    );
-    let mut run = interrupt.until_stopped(run).await?;
-    let consent = interrupt.until_stopped(Consenting::new(consent, &run)).await?;
-    let lock = run.lock()?;
-    let mut apply = Apply { consent, interrupt, shown_notes: HashSet::new() };
-    let work = async {
-        interrupt.until_stopped(lock.take()).await?;
-        Box::pin(apply.through_each_upgrade_step(run)).await
-    };
-    Box::pin(lock.hold(interrupt.until_aborted(work))).await
+
+    pub async fn apply(self, interrupt: &Interrupt) -> Result<Applied> {
+        let Self { mut run, consent } = self;
+        let lock = run.lock()?;
+        let mut apply = Apply { consent, interrupt, shown_notes: HashSet::new() };
+        let work = async {
+            interrupt.until_stopped(lock.take()).await?;
+            Box::pin(apply.through_each_upgrade_step(run)).await
+        };
+        Box::pin(lock.hold(interrupt.until_aborted(work))).await
+    }
 }
 
 impl Apply<'_> {

@@ -36,7 +36,7 @@ pub(crate) struct Consenting {
 }
 
 impl Consenting {
-    /// Fails if the consent is a saved plan that lacks the cluster of `run`.
+    /// Fails if the consent is a saved plan that lacks the cluster of `run`, or has other inputs.
     pub(crate) async fn new(consent: Consent, run: &Run) -> Result<Self> {
         let consent = match consent {
             Consent::Given => Source::Given,
@@ -51,9 +51,9 @@ impl Consenting {
     }
 
     /// Fails if the consent is a saved plan that differs from `proposal`.
-    pub(crate) fn require_matches_saved_plan(&self, run: &Run, proposal: &Proposal) -> Result<()> {
+    pub(crate) fn require_matches_saved_plan(&self, proposal: &Proposal) -> Result<()> {
         match &self.consent {
-            Source::Saved(saved) if self.is_first => saved.require_same_work(run, proposal),
+            Source::Saved(saved) if self.is_first => saved.require_same_work(proposal),
             _ => Ok(()),
         }
     }

@@ -25,7 +25,7 @@ mod uncompared;
 mod upgrade_steps;
 
 pub use account::{Intent, check_account};
-pub use apply::{Applied, apply};
+pub use apply::{Applied, Prepared};
 pub use consent::Consent;
 pub use destroy::{Destroyed, destroy};
 pub use file::CheckedFile;

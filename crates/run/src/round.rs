@@ -27,7 +27,7 @@ impl Run {
         proposal: Proposal,
         consent: &mut Consenting,
     ) -> Result<Proposal> {
-        consent.require_matches_saved_plan(self, &proposal)?;
+        consent.require_matches_saved_plan(&proposal)?;
         if proposal.plan.changes.is_empty() {
             return match proposal.plan.deferred.first() {
                 Some(deferred) => {

@@ -20,10 +20,10 @@ impl Cluster {
                      `values`",
                     quoted(key)
                 );
-                found.push(
-                    Diagnostic::warning(rules::MISPLACED_REFERENCE, node.span, message)
-                        .help("move it to `valuesFrom`, as in `db.password: {env: DB_PASSWORD}`"),
-                );
+                found
+                    .push(Diagnostic::warning(rules::MISPLACED_REFERENCE, node.span, message).help(
+                    "move it to `valuesFrom`, where its key is its whole path, such as `db.host`",
+                ));
             } else if let Value::List(items) = &node.value {
                 pending.extend(items.iter().map(|item| (key, item)));
             } else {

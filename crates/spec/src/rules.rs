@@ -120,7 +120,7 @@ rules! {
     NOT_UTF8 = "not-utf8", Error;
     OPEN_MATCH_ON_ARM = "open-match-on-arm", ErrorOrWarning;
     OVERRIDDEN_VALUE = "overridden-value", Warning;
-    PLAIN_ETCD =  "plain-etcd", Warning;
+    PLAIN_ETCD = "plain-etcd", Warning;
     POD_RANGE_TOO_SMALL = "pod-range-too-small", ErrorOrWarning;
     PREFIX_NEEDS_NITRO = "prefix-needs-nitro", Warning;
     PREFLIGHT = "preflight", Error;
@@ -145,7 +145,7 @@ rules! {
     RESERVED_TAINT = "reserved-taint", Error;
     RETIRED_ADDON = "retired-addon", Warning;
     SAME_CLUSTER = "same-cluster", Error;
-    SAME_RANGE_TWICE =  "same-range-twice", Error;
+    SAME_RANGE_TWICE = "same-range-twice", Error;
     SECONDARY_RANGE_MISSING = "secondary-range-missing", Error;
     SECRET_TOO_LARGE = "secret-too-large", Error;
     SECRET_UNAVAILABLE = "secret-unavailable", ErrorOrWarning;
@@ -172,7 +172,7 @@ rules! {
     UNKNOWN_NAMESPACE = "unknown-namespace", Warning;
     UNKNOWN_OAUTH_SCOPE = "unknown-oauth-scope", Warning;
     UNKNOWN_OUTPUT = "unknown-output", Error;
-    UNKNOWN_POOL =  "unknown-pool", Error;
+    UNKNOWN_POOL = "unknown-pool", Error;
     UNKNOWN_PRINCIPAL = "unknown-principal", Error;
     UNKNOWN_VERSION = "unknown-version", Warning;
     UNREADABLE_FILE = "unreadable-file", Error;

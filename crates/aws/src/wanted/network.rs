@@ -136,11 +136,15 @@ impl ClusterNetwork<'_> {
 
     pub(super) fn add_outputs(&self, outputs: &mut ResourceOutputs) {
         let Self::Managed(ManagedVpc { subnets, elastic_ips, .. }) = self else { return };
-        let (subnets, elastic_ips) =
-            (Vec::from_iter(subnets.iter().map(|it| it.subnet)), elastic_ips.clone());
+        let (subnets, elastic_ips) = (
+            Vec::from_iter(subnets.iter().map(|it| (it.subnet, it.is_public))),
+            elastic_ips.clone(),
+        );
         outputs.add_status(EKS_NETWORK, move |inputs| {
-            let subnets: Option<Vec<_>> =
-                subnets.iter().map(|it| inputs.get(*it).cloned()).collect();
+            let subnets: Option<Vec<_>> = subnets
+                .iter()
+                .map(|(it, is_public)| Some((&inputs.get(*it)?.id, *is_public)))
+                .collect();
             let elastic_ips: Option<Vec<_>> =
                 elastic_ips.iter().map(|it| inputs.get(*it).cloned()).collect();
             Some(status::network_outputs(&subnets?, &elastic_ips?))

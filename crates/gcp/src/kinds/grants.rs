@@ -1,17 +1,19 @@
 //! IAM bindings that belong to one cluster.
 //!
 //! A binding has no labels, and other clusters or people may give the same member the same role. So
-//! each of these has a condition whose title names its owner. IAM keeps it apart from all others,
-//! and removing it revokes none of theirs.
+//! each of these has a condition of its own, whose title names its owner. IAM keeps it apart from all
+//! others, and removing it revokes none of theirs.
 
 use google_cloud_iam_v1::model::{Binding, Policy};
 use google_cloud_type::model::Expr;
+use jiff::{SignedDuration, Timestamp};
 use keelyard_cloud::tags::OWNER;
+use keelyard_spec::names::fingerprint;
 
 use crate::names::Names;
 
-const ALWAYS: &str = "request.time < timestamp('9999-01-01T00:00:00Z')";
-const NEVER: &str = "request.time < timestamp('2000-01-01T00:00:00Z')";
+/// A condition that ends soon after this time always holds. It is the start of the year 9000.
+const FAR_FUTURE: Timestamp = Timestamp::constant(221_845_392_000, 0);
 
 /// One member in one of the cluster's bindings.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,13 +37,18 @@ impl Purpose {
     /// Running clusters are found by these titles, so they must never change.
     fn condition(&self, names: &Names) -> Expr {
         let granted = format!("Granted for the cluster {} in {}", names.cluster, names.location);
-        let (word, description, expression) = match self {
-            Self::Pods => ("pods", granted, ALWAYS),
-            Self::Users => ("users", granted, ALWAYS),
-            Self::Administrators => ("administrators", granted, ALWAYS),
-            Self::RecordOf(email) => ("record", email.clone(), NEVER),
+        let (word, description, around) = match self {
+            Self::Pods => ("pods", granted, FAR_FUTURE),
+            Self::Users => ("users", granted, FAR_FUTURE),
+            Self::Administrators => ("administrators", granted, FAR_FUTURE),
+            Self::RecordOf(email) => ("record", email.clone(), Timestamp::UNIX_EPOCH),
         };
         let title = format!("{OWNER}={} {word}", names.owner);
+        // Google calls a title purely informational, so each condition also has its own expression.
+        // Seven digits of the hash span less than nine years.
+        let seconds = i64::from_str_radix(&fingerprint(format!("{title} {description}"), 7), 16);
+        let end = around + SignedDuration::from_secs(seconds.unwrap_or_default());
+        let expression = format!("request.time < timestamp('{end}')");
         Expr::new().set_title(title).set_description(description).set_expression(expression)
     }
 
@@ -96,6 +103,28 @@ pub(super) fn replace(
                     .set_members([member])
                     .set_condition(purpose.condition(names)),
             ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn no_two_conditions_have_the_same_expression_and_only_a_record_has_expired() {
+        let mut expressions = HashSet::new();
+        for cluster in ["dev", "prod"] {
+            let names = Names::of_live("demo-project", "us-west1", cluster);
+            let [first, second] = ["a", "b"].map(|it| Purpose::RecordOf(it.to_owned()));
+            for purpose in [Purpose::Pods, Purpose::Users, Purpose::Administrators, first, second] {
+                let expression = purpose.condition(&names).expression;
+                let decade = if matches!(purpose, Purpose::RecordOf(_)) { 197 } else { 900 };
+                assert!(expression.starts_with(&format!("request.time < timestamp('{decade}")));
+                assert!(expressions.insert(expression));
+            }
         }
     }
 }

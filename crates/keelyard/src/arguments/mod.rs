@@ -97,7 +97,7 @@ pub(crate) enum OnCluster {
     Destroy(Destroy),
     /// Show the cluster's health, versions, pools, add-ons, certificates and outputs
     Status(Status),
-    /// Print an administrator's kubeconfig for the cluster, or merge it into yours
+    /// Print a kubeconfig for the cluster, or merge it into yours
     Kubeconfig(Kubeconfig),
     /// Work with the Agones add-on
     #[command(subcommand)]

@@ -1,7 +1,7 @@
 use anyhow::{Result, bail};
-use keelyard_run::{Applied, CheckedFile, Consent, Interrupt, Options, SavedPlan};
-use keelyard_target::UpgradeChecks;
-use keelyard_target::{PoolStatus, Status};
+use futures::{FutureExt, future};
+use keelyard_run::{Applied, CheckedFile, Consent, Interrupt, Options, Prepared, SavedPlan};
+use keelyard_target::{PoolStatus, Status, UpgradeChecks};
 
 use crate::arguments::{Apply, File};
 use crate::exit::Exit;
@@ -38,9 +38,20 @@ pub(super) async fn run(arguments: Apply) -> Result<Exit> {
     options.permissions.data_loss = allow_data_loss;
     options.permissions.outage = allow_outage;
     interrupt::watch(async |interrupt| {
-        let (mut outcome, mut rows, is_one_of_several) =
-            (Ok(Exit::Done), Vec::new(), all.len() > 1);
+        let mut applies = Vec::new();
         for (file, checked) in all {
+            let host = environment::host(&file.path);
+            let prepared = Prepared::new(checked, options, consent.clone(), host, interrupt);
+            let mut prepared = prepared.boxed_local();
+            // A saved plan that is stale for the last cluster must leave the first one unchanged.
+            if matches!(consent, Consent::Saved(_)) {
+                prepared = future::ok(prepared.await?).boxed_local();
+            }
+            applies.push((file, prepared));
+        }
+        let (mut outcome, mut rows, is_one_of_several) =
+            (Ok(Exit::Done), Vec::new(), applies.len() > 1);
+        for (file, prepared) in applies {
             if !matches!(outcome, Ok(Exit::Done)) {
                 rows.push(Row::new(&file, FAINT, "not applied"));
                 continue;
@@ -48,7 +59,7 @@ pub(super) async fn run(arguments: Apply) -> Result<Exit> {
             if is_one_of_several {
                 ui::file_heading(&file);
             }
-            outcome = apply(&file, checked, options, consent.clone(), interrupt).await;
+            outcome = apply(&file, prepared, interrupt).await;
             rows.push(match outcome {
                 Ok(Exit::Done) => Row::new(&file, GOOD, "ready"),
                 Ok(Exit::Paused) => Row::new(&file, CAUTION, "paused"),
@@ -74,13 +85,10 @@ fn check_all(files: Vec<File>, needs: Needs) -> Result<Vec<(File, CheckedFile)>>
 
 async fn apply(
     file: &File,
-    checked: CheckedFile,
-    options: Options,
-    consent: Consent,
+    prepared: impl Future<Output = Result<Prepared>>,
     interrupt: &Interrupt,
 ) -> Result<Exit> {
-    let host = environment::host(&file.path);
-    match Box::pin(keelyard_run::apply(checked, options, consent, host, interrupt)).await? {
+    match Box::pin(prepared.await?.apply(interrupt)).await? {
         Applied::Healthy(status) => ui::result(summary(&status, file)).map(|()| Exit::Done),
         Applied::Stopped(reason) => Ok(reason.into()),
         Applied::Unhealthy(unhealthy_components) => {

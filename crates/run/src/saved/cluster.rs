@@ -143,12 +143,16 @@ impl ClusterPlan {
         }
     }
 
-    pub(crate) fn require_same_work(&self, run: &Run, proposal: &Proposal) -> Result<()> {
+    pub(super) fn require_same_inputs(&self, run: &Run) -> Result<()> {
         ensure!(
             inputs::hash(run, &self.salt, &self.unread_secrets)? == self.inputs,
             "the cluster file, or something that it refers to, has changed since the plan was \
              saved; plan again"
         );
+        Ok(())
+    }
+
+    pub(crate) fn require_same_work(&self, proposal: &Proposal) -> Result<()> {
         let now: Vec<_> = proposal.plan.changes.iter().map(Work::of).collect();
         let (saved, keys) = (self.by_key(), now.iter().map(Work::key).collect::<HashSet<_>>());
         let is_uncompared =

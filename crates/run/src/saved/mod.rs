@@ -72,12 +72,12 @@ impl SavedPlan {
         Ok(())
     }
 
-    /// The plan of the cluster that `run` acts on.
+    /// The plan of the cluster that `run` acts on. Fails if it was made from other inputs.
     pub(crate) async fn of(&self, run: &Run) -> Result<&ClusterPlan> {
         let mut refusal = None;
         for plan in self.0.iter().filter(|it| it.has_owner_of(run)) {
             match plan.require_same_account(run).await {
-                Ok(()) => return Ok(plan),
+                Ok(()) => return plan.require_same_inputs(run).map(|()| plan),
                 Err(error) => refusal = Some(error),
             }
         }

@@ -127,7 +127,8 @@ impl Section for Target {
                     "the file has no target, so it does not say where the cluster runs",
                 )
                 .help("add `local: {}` for this machine, or `eks`, `gke` or `ignition`; `keelyard init` \
-                 writes a starter file for each"),
+                 writes a starter file for each. If this file only has shared settings, give keelyard a file \
+                 that extends it"),
             ),
             [(first, one), (second, other), ..] => Some(
                 Diagnostic::error(

@@ -43,8 +43,16 @@ impl Fake for Aws {
         self.take_calls()
     }
 
-    fn summarize(Call { action, params, is_mutating, error, .. }: &Call) -> CallSummary<'_> {
-        CallSummary { action, params, is_mutating: *is_mutating, has_failed: error.is_some() }
+    fn summarize(
+        Call { action, region, params, is_mutating, error, .. }: &Call,
+    ) -> CallSummary<'_> {
+        CallSummary {
+            action,
+            place: region,
+            params,
+            is_mutating: *is_mutating,
+            has_failed: error.is_some(),
+        }
     }
 
     fn items(&self) -> Vec<Item> {

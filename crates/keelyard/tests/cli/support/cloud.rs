@@ -20,13 +20,15 @@ pub(crate) const DESTROY_WITH_AGONES: &str = "destroy --yes --cloud-only --end-m
 /// The details of an API call that both fake clouds record.
 pub(crate) struct CallSummary<'a> {
     pub(crate) action: &'a str,
+    /// The region on AWS, and the URL's path on Google Cloud.
+    pub(crate) place: &'a str,
     pub(crate) params: &'a Value,
     pub(crate) is_mutating: bool,
     pub(crate) has_failed: bool,
 }
 
 pub(crate) trait Fake {
-    type Call: Clone + Debug;
+    type Call: Clone;
     type Item: Debug + PartialEq;
 
     /// The environment variable that points keelyard at the fake, and its value.

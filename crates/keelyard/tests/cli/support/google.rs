@@ -39,8 +39,14 @@ impl Fake for Google {
         self.take_calls()
     }
 
-    fn summarize(Call { action, body, is_mutating, error, .. }: &Call) -> CallSummary<'_> {
-        CallSummary { action, params: body, is_mutating: *is_mutating, has_failed: error.is_some() }
+    fn summarize(Call { action, path, body, is_mutating, error, .. }: &Call) -> CallSummary<'_> {
+        CallSummary {
+            action,
+            place: path,
+            params: body,
+            is_mutating: *is_mutating,
+            has_failed: error.is_some(),
+        }
     }
 
     fn items(&self) -> Vec<Item> {

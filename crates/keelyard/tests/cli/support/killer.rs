@@ -11,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use super::cloud::{CloudProject, Fake};
+use super::cloud::{CallSummary, CloudProject, Fake};
 use super::json::text;
 
 /// More runs than this mean that a run undoes the work of the one before.
@@ -57,7 +57,7 @@ impl Killer {
         project.cloud.intercept_calls(move |call| {
             let summary = F::summarize(call);
             let is_write = summary.is_mutating && !summary.action.starts_with("ssm:");
-            let is_new = is_write && shared.lock().unwrap().writes.insert(format!("{call:?}"));
+            let is_new = is_write && shared.lock().unwrap().writes.insert(describe(&summary));
             if is_new { Verdict::ActThenHang(sender.clone()) } else { Verdict::Proceed }
         });
         for _ in 0..MAX_RUNS {
@@ -84,4 +84,10 @@ impl Killer {
         }
         panic!("no run has got to its end; the last one said:\n{}", project.read("log"));
     }
+}
+
+/// Leaves out the UUID that an SDK makes anew for each attempt of a call.
+fn describe(CallSummary { action, place, params, .. }: &CallSummary<'_>) -> String {
+    let is_uuid = |text: &str| text.len() == 36 && text.matches('-').count() == 4;
+    format!("{action} {place} {params}").split('"').filter(|it| !is_uuid(it)).collect()
 }

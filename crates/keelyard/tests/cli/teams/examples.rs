@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use keelyard_fakes::{aws, google};
 use serde_json::{Value, json};
 
+use crate::gke::unmanaged::enable;
 use crate::support::aws::OnAws;
 use crate::support::control_plane::{ControlPlane, creator};
 use crate::support::example;
@@ -24,6 +25,16 @@ addons:
 charts: {backend: {values: {replicas: 0}}}
 ";
 
+fn studio(options: aws::Options) -> OnAws {
+    let project = OnAws::with(options, STUDIO);
+    project.copy_example("team");
+    project.copy_chart("stand-in");
+    for role in ["deploy", "developer", "pull-requests"] {
+        project.create_role(role);
+    }
+    project
+}
+
 #[track_caller]
 fn assert_has(writes: &HashSet<String>, expected: &[&str]) {
     for part in expected {
@@ -39,11 +50,7 @@ fn the_studio_is_created_and_destroyed_by_runs_that_are_killed_after_each_write(
         sandbox.join(&format!("node{number}"), "eks.amazonaws.com/nodegroup", &format!("{pool}-1"));
     }
     let kubernetes = Some(control_plane.kubernetes());
-    let project = OnAws::with(aws::Options { kubernetes, ..aws::Options::default() }, STUDIO);
-    project.copy_example("team");
-    project.copy_chart("stand-in");
-    project.create_role("developer");
-    project.create_role("pull-requests");
+    let project = studio(aws::Options { kubernetes, ..aws::Options::default() });
     let secret = json!({"Name": "shop/db", "SecretString": r#"{"password": "hunter2"}"#});
     project.call("secretsmanager:CreateSecret", secret);
     let before = project.cloud.inventory();
@@ -76,11 +83,7 @@ fn the_studio_is_created_and_destroyed_by_runs_that_are_killed_after_each_write(
         sandbox.save_secret(&format!("-n shop {secret}"), key, "value");
         assert_eq!(sandbox.read("value"), value);
     }
-    let undisturbed = OnAws::with(aws::Options::default(), STUDIO);
-    undisturbed.copy_example("team");
-    undisturbed.copy_chart("stand-in");
-    undisturbed.create_role("developer");
-    undisturbed.create_role("pull-requests");
+    let undisturbed = studio(aws::Options::default());
     undisturbed.apply();
     assert_eq!(project.contents(), undisturbed.contents());
 
@@ -99,6 +102,7 @@ fn the_gke_identity_is_created_and_destroyed_by_runs_that_are_killed_after_each_
     let kubernetes = Some(control_plane.kubernetes());
     let options = google::Options { kubernetes, ..google::Options::default() };
     let project = OnGoogle::with(options, &example("gke-identity.yaml"));
+    enable(&project, "demo-project", "secretmanager");
     let secret = "/v1/projects/demo-project/secrets/jobs-token:addVersion";
     for data in ["b2xk", "bmV3"] {
         project.call("POST", secret, json!({"payload": {"data": data}}));

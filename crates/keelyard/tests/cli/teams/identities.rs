@@ -73,7 +73,7 @@ fn the_roles_of_nodes_and_add_ons_take_presets_and_an_inline_policy() {
     };
     assert_eq!(
         ["ecr:PutImage", "sqs:SendMessage"].map(role_with),
-        ["dev-us-east-1-node-web", "dev-us-east-1-addon-ebs-csi"]
+        ["dev-us-east-1-node", "dev-us-east-1-addon-ebs-csi"]
     );
     project.change(", nodeRole: {presets: [ecr-push]}", "");
     project.apply();
@@ -117,7 +117,7 @@ fn gke_pods_may_act_as_an_account_only_while_the_file_says_so() {
     let before = project.cloud.inventory();
     let members = |id| {
         let url = format!("{ACCOUNTS}/{}:getIamPolicy?options.requestedPolicyVersion=3", email(id));
-        project.call("POST", &url, Value::Null)["bindings"][0]["members"].take()
+        project.call("POST", &url, Value::Null)["bindings"][0]["members"].clone()
     };
     let pods = json!(["serviceAccount:demo-project.svc.id.goog[shop/api]"]);
     project.apply();

@@ -156,6 +156,6 @@ fn a_plan_without_secrets_or_the_right_to_write_is_applied_where_the_secrets_are
     // Drift in a resource that was compared is seen, and makes a saved plan stale.
     on_pull_request(&project, "plan --out empty.json").ok();
     sandbox.kubectl(r#"patch -n shop configmap a -p '{"data": {"a": "three"}}'"#).ok();
-    on_pull_request(&project, "plan --exit-code").exits(3, "three");
+    on_pull_request(&project, "plan --exit-code").exits(3, "~ manifest ConfigMap shop/a");
     with_secrets(&project, "apply --plan empty.json").exits(1, "differ from the saved plan");
 }

@@ -7,6 +7,7 @@ use crate::support::aws::OnAws;
 use crate::support::cloud::{CloudProject, Fake};
 use crate::support::control_plane::ControlPlane;
 use crate::support::google::OnGoogle;
+use crate::support::json::text;
 use crate::support::sandbox::{CACHE, Sandbox};
 use crate::support::{CommandOutput, eventually};
 
@@ -20,17 +21,27 @@ fn assert_a_chart_gets_every_output<F: Fake>(
     project: &CloudProject<F>,
     twin: &CloudProject<F>,
 ) {
-    let outputs =
-        |it: &CloudProject<F>| keelyard(it, "status --output json").json()["outputs"].take();
+    let outputs = |project: &CloudProject<F>| {
+        let status = keelyard(project, "status --output json").json();
+        let mut all = status["outputs"].as_object().unwrap().clone();
+        for (name, value) in status["pools"][0]["outputs"].as_object().unwrap() {
+            let items =
+                value.as_array().map(|it| it.iter().map(text).collect::<Vec<_>>().join(","));
+            let value = items.or(value.as_str().map(str::to_owned)).unwrap_or(value.to_string());
+            let is_output = value != "null" && !["status", "tags"].contains(&&**name);
+            all.extend(is_output.then(|| (format!("pools.web.{name}"), value.into())));
+        }
+        all
+    };
     twin.apply();
-    let names: Vec<_> = outputs(twin).as_object().unwrap().keys().cloned().collect();
+    let names: Vec<_> = outputs(twin).keys().cloned().collect();
     let references = names.iter().map(|name| (name.replace('.', r"\."), json!({"output": name})));
     let chart = json!({"chart": "stand-in", "valuesFrom": references.collect::<Map<_, _>>()});
     project.copy_chart("stand-in");
     project.change("pools:", &format!("charts: {{all: {chart}}}\npools:"));
     keelyard(project, "plan --out plan.json").exits(0, "known after apply");
     keelyard(project, "apply --plan plan.json").exits(0, "is ready");
-    assert_eq!(sandbox.values("default", "all"), outputs(project));
+    assert_eq!(sandbox.values("default", "all"), Value::from(outputs(project)));
     assert_eq!(sandbox.releases(), ["all 1 deployed"]);
     keelyard(project, "plan --exit-code").exits(0, "No changes.");
 }
@@ -79,6 +90,10 @@ fn on_eks() {
     keelyard(&project, "status").exits(0, restart);
     sandbox.kubectl("delete -n shop pod web-5d4f-a").ok();
     assert!(!keelyard(&project, "status").text().contains(restart));
+
+    sandbox.kubectl("create -n shop serviceaccount theirs").ok();
+    project.change("{web: {", "{theirs: {create: false, eks: {identity: irsa}}, web: {");
+    keelyard(&project, "apply --yes").exits(0, "shop/theirs lacks the annotation");
 }
 
 #[test]

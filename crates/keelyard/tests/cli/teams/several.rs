@@ -52,12 +52,17 @@ fn one_saved_plan_is_reviewed_in_one_comment_and_applied_in_the_order_given() {
         json!([["dev.yaml", 0], ["east.yaml", 1], ["west.yaml", 1]])
     );
 
-    // The saved plan covers the file that they all extend.
-    project.change("initial: 2", "initial: 3");
-    project
-        .keelyard(&format!("apply {FILES} --plan plan.json"))
-        .exits(1, "has changed since the plan");
-    assert_eq!(project.mutations(), [""; 0]);
+    // The saved plan covers each file that was read, and all are compared before the first change.
+    for (file, from, to) in
+        [("keelyard.yaml", "initial: 2", "initial: 3"), ("west.yaml", "}}", ", zones: 2}}")]
+    {
+        project.edit(file, from, to);
+        project
+            .keelyard(&format!("apply {FILES} --plan plan.json"))
+            .exits(1, "has changed since the plan");
+        assert_eq!(project.mutations(), [""; 0]);
+        project.edit(file, to, from);
+    }
 
     let statuses =
         list(&project.keelyard(&format!("status {FILES} --output json")).json()["clusters"]);
@@ -101,6 +106,13 @@ fn a_mistake_in_any_file_or_a_cluster_that_is_given_twice_stops_the_run_before_a
         output.exits(1, "dev.yaml describes the same cluster");
         assert!(project.calls().is_empty());
     }
+}
+
+#[test]
+fn two_regions_of_one_cluster_cannot_share_a_rehearsal() {
+    project()
+        .keelyard("rehearse plan east.yaml west.yaml")
+        .exits(1, "the same cluster, prod-rehearsal");
 }
 
 #[test]
