@@ -8,6 +8,7 @@ set -euo pipefail
 : "${POOLS=1 20 200}"
 : "${RUNS:=9}" "${TOFU_RUNS:=3}" "${TOFU_LARGE_RUNS:=1}"
 : "${APPLY_POOLS:=3}" "${APPLY_RUNS:=3}" "${TOFU_APPLY_RUNS:=1}"
+: "${CLUSTERS:=20}"
 : "${LATENCY_MS:=50}" "${OPERATION_MS:=5000}"
 # With this many pools or more, TOFU_LARGE_RUNS replaces TOFU_RUNS.
 large=100
@@ -32,7 +33,7 @@ done
 for count in $POOLS "$APPLY_POOLS"; do
     [[ $count =~ ^[1-9][0-9]*$ ]] || fail "$count is not a number of pools."
 done
-for name in {,TOFU_,TOFU_LARGE_,APPLY_,TOFU_APPLY_}RUNS LATENCY_MS OPERATION_MS; do
+for name in {,TOFU_,TOFU_LARGE_,APPLY_,TOFU_APPLY_}RUNS CLUSTERS LATENCY_MS OPERATION_MS; do
     [[ ${!name} =~ ^(0|[1-9][0-9]*)$ ]] || fail "$name must be a whole number, not ${!name}."
 done
 "$scripts/install-tofu.sh" "$tofu"
@@ -150,10 +151,36 @@ measure_applies() {
     done
 }
 
+# Usage: median_plan_time FILE...
+median_plan_time() {
+    local run
+    for ((run = 0; run < RUNS; run++)); do
+        isolated keelyard "$scripts/measure.sh" "$work/output" "$programs/keelyard" plan "$@" \
+            --cloud-only --exit-code || give_up keelyard plan "$@"
+    done | jq --slurp 'map(.wall_ms) | sort | .[length / 2 | floor]'
+}
+
+measure_several_clusters() {
+    local number files=() one all
+    echo "$target: a plan of $CLUSTERS clusters" >&2
+    start_afresh keelyard 0
+    write_cluster_file "$APPLY_POOLS"
+    for ((number = 1; number <= CLUSTERS; number++)); do
+        echo "{extends: keelyard.yaml, name: bench$number}" >"$work/keelyard/$number.yaml"
+        files+=("$number.yaml")
+    done
+    unmeasured keelyard "$programs/keelyard" apply "${files[@]}" --cloud-only --yes
+    one=$(median_plan_time 1.yaml)
+    all=$(median_plan_time "${files[@]}")
+    printf '\nOn %s, a plan of one cluster takes %d ms, and a plan of %d clusters takes %d ms.\n' \
+        "$target" "$one" "$CLUSTERS" "$all"
+}
+
 for target in $TARGETS; do
     : >"$work/runs"
     measure_plans
     measure_applies
     jq --slurp --raw-output --from-file "$bench/report.jq" --slurpfile paths "$bench/critical-paths.json" \
         --argjson latency "$LATENCY_MS" --argjson operation "$OPERATION_MS" "$work/runs"
+    ((CLUSTERS == 0 || RUNS == 0)) || measure_several_clusters
 done
