@@ -81,5 +81,5 @@ pub(crate) fn require_distinct(files: &[ExaminedFile]) -> Result<()> {
     let mut report = Diagnostics::default();
     report.push(duplicate);
     ui::diagnostics::show(file.sources(), &report);
-    bail!("two of the files describe the same cluster")
+    bail!("two of the files conflict over one cluster")
 }

@@ -83,9 +83,11 @@ fn quoting_under_parents(before: &str, line: &str) -> Quoting {
         }
     }
     match parents[..] {
-        // At this depth in a namespace, anything but a label is a secret whose `secrets:` key was
-        // forgotten.
-        [.., key, _, "namespaces"] if key != "labels" => Quoting::Keys,
+        // At this depth in a namespace, a value under any other key may be a secret whose `secrets:`
+        // key was forgotten.
+        [.., key, _, "namespaces"] if !["labels", "serviceAccounts"].contains(&key) => {
+            Quoting::Keys
+        }
         // The file may contain nothing but a token.
         [] if !line.contains([':', '`']) => Quoting::Keys,
         _ => quoting,

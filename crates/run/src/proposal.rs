@@ -39,7 +39,13 @@ pub struct Planned {
 }
 
 /// Computes what an apply would do. It changes nothing.
-pub async fn plan(file: CheckedFile, scope: Scope, host: Rc<dyn Host>) -> Result<Planned> {
+pub async fn plan(mut file: CheckedFile, scope: Scope, host: Rc<dyn Host>) -> Result<Planned> {
+    if let keelyard_spec::Target::Eks(eks) = &mut Rc::make_mut(&mut file.cluster).target
+        && let Some(role) = &mut eks.assume_role
+        && let Some(for_plans) = role.plan_arn.take()
+    {
+        role.arn = for_plans;
+    }
     let (cluster, options) = (Rc::clone(&file.cluster), Options { scope, ..Options::default() });
     let run = Run::new(cluster, Desired::File(file.into()), options, Intent::Read, host).await?;
     run.preflight(true).await?;

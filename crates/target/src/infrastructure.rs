@@ -1,12 +1,13 @@
 //! The parts of a target's infrastructure that the objects inside its cluster depend on.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use keelyard_addons::{ResourceOutput, ValuesFrom};
 use keelyard_engine::{Charge, Diff, DisplayValue, Effect, Inputs, PublicText, ResourceId};
 use keelyard_redact::{Confidence, KeyContext, MASK, remember};
+use keelyard_spec::ValuePath;
 use serde_json::Value;
 
 #[derive(Default)]
@@ -73,27 +74,38 @@ impl ResourceOutputs {
     }
 }
 
-/// Compares the old and the new values of a chart or an add-on. Those that `values_from` makes
-/// secret are masked, whatever their keys are.
-pub fn diff_of_values(
+/// Compares the old and the new values of a chart or an add-on. Those at `secret_paths` are masked,
+/// whatever their keys are.
+pub fn diff_of_values<'a>(
     sides: [&Value; 2],
-    values_from: &ValuesFrom,
+    secret_paths: impl IntoIterator<Item = &'a ValuePath>,
     public: &PublicText<'_>,
 ) -> Diff {
     let (mut diff, mut masked) = (Diff::default(), sides.map(Value::clone));
-    for path in values_from.secret_paths() {
-        let [from, to] = sides.map(|values| path.get(values));
-        if from != to {
-            from.and_then(Value::as_str).inspect(|old| remember(old, Confidence::Certain));
-            let from = from.map_or(DisplayValue::UNSET, |_| DisplayValue::Secret);
-            diff.changed(format!("values.{path}"), from, DisplayValue::Secret, Effect::InPlace);
+    for path in BTreeSet::from_iter(secret_paths) {
+        if let [Some(from), Some(to)] = sides.map(|values| path.get(values))
+            && from != to
+        {
+            let path = format!("values.{path}");
+            diff.changed(path, DisplayValue::Secret, DisplayValue::Secret, Effect::InPlace);
         }
-        masked.iter_mut().for_each(|values| path.set(values, MASK.into()));
+        for values in masked.iter_mut().filter(|it| path.get(it).is_some()) {
+            path.set(values, MASK.into());
+        }
     }
     let mut rest = Diff::default();
     rest.compare("values", masked.each_ref(), KeyContext::default(), public, &Effect::InPlace);
     rest.extend(diff);
     rest
+}
+
+/// Masks the `live` values at `secret_paths` in all output, since this run may not have read them.
+pub fn remember_secret_values<'a>(
+    live: &Value,
+    secret_paths: impl IntoIterator<Item = &'a ValuePath>,
+) {
+    let secrets = secret_paths.into_iter().filter_map(|path| path.get(live)?.as_str());
+    secrets.for_each(|secret| remember(secret, Confidence::Certain));
 }
 
 /// The outputs of a pool as `valuesFrom` gives them. A list has commas between its items.

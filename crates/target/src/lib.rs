@@ -23,6 +23,7 @@ pub use goal::{
 };
 pub use infrastructure::{
     Infrastructure, Outputs, ResourceOutputs, diff_of_values, outputs_of_pool,
+    remember_secret_values,
 };
 use keelyard_addons::Bundle;
 use keelyard_engine::{Graph, Plan, ResourceId};

@@ -37,6 +37,12 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
             report.push(found.related(account.span, "the account"));
         }
     }
+    let for_plans = eks.assume_role.as_ref().and_then(|it| it.plan_arn.as_ref());
+    if let Some((arn, other)) = for_plans.zip(assumed).filter(|(a, b)| a.account() != b.account()) {
+        let message = "`plan` would look at another account than `apply`";
+        let found = refused(arn, message, "use a role of the same account");
+        report.push(found.related(other.span, "the role for `apply`"));
+    }
     let is_external_id = |id: &str| {
         (2..=1224).contains(&id.len())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || "_+=,.@:/-".contains(c))

@@ -36,7 +36,10 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
         ));
     }
     let mut all = References { eks, report };
-    all.arns(&ROLE, eks.assume_role.iter().map(|role| &role.arn));
+    all.arns(
+        &ROLE,
+        eks.assume_role.iter().flat_map(|it| [&it.arn].into_iter().chain(&it.plan_arn)),
+    );
     all.arns(&PRINCIPAL, &file.eks_principals());
     all.arns(&KEY, &eks.kms_key);
     all.role(&eks.role);

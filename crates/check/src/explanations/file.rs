@@ -33,8 +33,10 @@ explanations! {
         "`valuesFrom` sets the same Helm value as `values`, and overrides it.",
         "Remove one of the two. Use `!reset` if it comes from a file that this one extends.";
     SAME_CLUSTER:
-        "Two files of one run describe the same cluster, so each would undo the other.",
-        "Give one of them another `name` or location, or leave it out of the command.";
+        "Two files of one run describe the same cluster, or two of its stacks give access to the \
+         same principal, so each would undo the other.",
+        "Give one of them another `name` or location, or leave it out of the command. Name a \
+         principal in only one stack.";
     UNKNOWN_NAMESPACE:
         "An entry of `access` names a namespace that the file does not create. Its RoleBinding \
          cannot be created until that namespace exists.",

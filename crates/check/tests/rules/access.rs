@@ -31,3 +31,11 @@ fn a_level_and_its_namespaces() {
     // An empty list must not be taken for the whole cluster.
     assert_rule_in(&file, "invalid-value", &["level: write", "level: edit, namespaces: []"], &[]);
 }
+
+#[test]
+fn the_role_for_plans_is_in_the_same_account_as_the_role_for_applies() {
+    let roles =
+        "assumeRole: {arn: 'arn:aws:iam::123456789012:role/a', planArn: 'arn:aws:iam::$:role/b'}";
+    let file = EKS.replace("us-east-1", &format!("us-east-1, {roles}"));
+    assert_rule_in(&file, "invalid-principal", &["210987654321"], &["123456789012"]);
+}

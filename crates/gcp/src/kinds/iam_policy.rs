@@ -104,7 +104,11 @@ pub(super) async fn update(
     edit(&mut policy);
     policy.bindings.retain(|binding| !binding.members.is_empty());
     if policy.bindings != before.bindings {
-        let errors = [&NEW_ACCOUNT_ERRORS[..], &[NEW_POOL_ERROR]].concat();
+        let errors = match holder {
+            Holder::Project => [&NEW_ACCOUNT_ERRORS[..], &[NEW_POOL_ERROR]].concat(),
+            // Every error about an account names it, so that does not show that it is new.
+            Holder::Account(_) => vec![NEW_POOL_ERROR],
+        };
         let write = async || holder.write(project, &policy).await;
         retry_until_propagated(job, NEW_ACCOUNT_TIMEOUT, &errors, write).await?;
     }

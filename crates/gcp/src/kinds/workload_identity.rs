@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use anyhow::bail;
 use keelyard_addons::GoogleRights;
 use keelyard_cloud::sorted;
 use keelyard_engine::waiting::read_concurrently;
 use keelyard_engine::{
-    Consequences, Diff, DisplayValue, Effect, Found, Inputs, Job, Kind, Listing, Policy, Ref,
-    Result,
+    Consequences, Diff, DisplayValue, Effect, Found, Inputs, Job, Kind, Listing, PlannedWrite,
+    Policy, Ref, Result,
 };
 
 use super::IAM_POLICY_LANE;
@@ -140,6 +141,21 @@ impl Kind for WorkloadIdentities {
         Ok(Listing::Complete(found.collect()))
     }
 
+    async fn preview(
+        &self,
+        spec: &IdentitySpec,
+        _: Option<&LiveIdentity>,
+        _: PlannedWrite<'_>,
+    ) -> anyhow::Result<()> {
+        // Any other failure may only mean that these credentials cannot read the account.
+        if let GoogleRights::Account(email) = &spec.rights
+            && let Ok(None) = Holder::Account(email).read(&self.0).await.if_found()
+        {
+            bail!("the service account {email} does not exist");
+        }
+        Ok(())
+    }
+
     fn diff(&self, spec: &IdentitySpec, current: Option<&LiveIdentity>, _: Inputs<'_>) -> Diff {
         let (mut diff, live) = (Diff::default(), current.cloned().unwrap_or_default());
         let (roles, account) = roles_and_account(&spec.rights);
@@ -180,12 +196,15 @@ impl Kind for WorkloadIdentities {
         let record = account.map(|email| grant(Purpose::RecordOf(email.clone()), RECORD_ROLE));
         let wanted: Vec<_> =
             roles.iter().map(|it| grant(Purpose::Pods, it)).chain(record).collect();
-        self.revoke_accounts(live, account, job).await?;
-        self.write(Holder::Project, &wanted, job).await?;
+        // Nothing is revoked until all is granted, so that a failure leaves the pods their rights.
+        let add = |policy: &mut _| grants::replace(policy, &self.0.names, |_| false, &wanted);
+        iam_policy::update(&self.0, Holder::Project, add, job).await?;
         if let Some(email) = account {
             self.write(Holder::Account(email), &[grant(Purpose::Pods, ACT_AS_ACCOUNT)], job)
                 .await?;
         }
+        self.revoke_accounts(live, account, job).await?;
+        self.write(Holder::Project, &wanted, job).await?;
         let accounts = account.map(|it| (it.clone(), true)).into_iter().collect();
         Ok(LiveIdentity { principal, roles, accounts })
     }

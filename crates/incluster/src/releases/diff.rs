@@ -83,7 +83,9 @@ pub(super) fn of_inputs(
     let given = Some(given).filter(|it| *it != Value::Object(serde_json::Map::new()));
     let sides = record
         .map_or([&Value::Null, given.as_ref().unwrap_or(&Value::Null)], |it| [&it.values, &values]);
-    diff.extend(diff_of_values(sides, &desired.values_from, &PublicText::of(&public)));
+    let earlier_secrets = record.map(Record::secret_paths).unwrap_or_default();
+    let secret_paths = desired.values_from.secret_paths().chain(&earlier_secrets);
+    diff.extend(diff_of_values(sides, secret_paths, &PublicText::of(&public)));
     if let Some(status) = record.and_then(|it| it.status.problem()) {
         diff.field("release", Some(status), Some("deployed"), Effect::InPlace);
     }

@@ -127,7 +127,12 @@ impl Install<'_, '_> {
             let manifest = post_rendered
                 .as_ref()
                 .map(|_| Rendering::without_hooks(&manifest_text, &self.name));
-            let provenance = Provenance::new(&self.public_values, &next, offline.as_ref());
+            let provenance = Provenance::new(
+                &self.public_values,
+                &self.desired.values_from,
+                &next,
+                offline.as_ref(),
+            );
             stored.complete(client, &provenance, manifest.as_deref()).await?;
         }
         outcome?;

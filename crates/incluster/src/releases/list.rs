@@ -6,6 +6,7 @@ use std::rc::Rc;
 use keelyard_addons::Release;
 use keelyard_engine::waiting::read_concurrently;
 use keelyard_engine::{Found, Ownership, Phase, Result};
+use keelyard_target::remember_secret_values;
 use kube::{Api, Client};
 
 use super::comparison::Comparison;
@@ -64,6 +65,8 @@ pub(crate) async fn all(
         let public_now =
             desired.map(|(_, it)| it.public_values(&it.values(None, |_| String::new())));
         remember_values(&record.values, [&record.public_values(), &public_now.unwrap_or_default()]);
+        let secret_now = desired.into_iter().flat_map(|(_, it)| it.values_from.secret_paths());
+        remember_secret_values(&record.values, secret_now.chain(&record.secret_paths()));
     }
     Ok(records)
 }

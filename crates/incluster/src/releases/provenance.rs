@@ -1,16 +1,18 @@
 //! Records which values of a revision were public, so that a later plan may show them as the old
 //! values.
 
+use keelyard_addons::ValuesFrom;
 use keelyard_engine::{PublicText, is_same};
 use keelyard_redact::{KeyContext, remember_from_values};
+use keelyard_spec::ValuePath;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::rendering::{RenderedObject, Rendering};
 use crate::objects::Category;
 
-/// The annotation on a revision's Secret. Existing clusters have it, so its name and format must
-/// never change.
+/// The annotation on a revision's Secret. Existing clusters have it, so its name and its members
+/// must never change.
 pub(super) const ANNOTATION: &str = "keelyard/provenance";
 /// Kubernetes limits all annotations of an object to 256 KiB in total.
 const MAX_SIZE: usize = 128 << 10;
@@ -24,12 +26,15 @@ pub(super) struct Provenance {
     /// The titles of the objects that contain text which the chart generated or looked up.
     #[serde(rename = "closedObjects")]
     confidential_objects: Vec<String>,
+    #[serde(default, rename = "secretPaths", skip_serializing_if = "Vec::is_empty")]
+    secret_paths: Vec<String>,
 }
 
 impl Provenance {
     /// `offline` is the chart's rendering without cluster access, if that succeeded.
     pub(super) fn new(
         public_values: &Value,
+        values_from: &ValuesFrom,
         applied: &Rendering,
         offline: Option<&Rendering>,
     ) -> Self {
@@ -41,6 +46,7 @@ impl Provenance {
         Self {
             public_values: keys_of(public_values),
             confidential_objects: confidential.map(|it| it.address.title()).collect(),
+            secret_paths: values_from.secret_paths().map(ToString::to_string).collect(),
         }
     }
 
@@ -51,6 +57,10 @@ impl Provenance {
 
     pub(super) fn is_public(&self, rendered: &RenderedObject) -> bool {
         !self.confidential_objects.contains(&rendered.address.title())
+    }
+
+    pub(super) fn secret_paths(&self) -> impl Iterator<Item = ValuePath> {
+        self.secret_paths.iter().filter_map(|it| ValuePath::parse(it))
     }
 
     pub(super) fn public_among(&self, values: &Value) -> Value {

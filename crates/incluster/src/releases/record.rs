@@ -12,6 +12,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use keelyard_addons::{Release, Stage};
 use keelyard_engine::{ObjectRef, Result};
+use keelyard_spec::ValuePath;
 use keelyard_spec::names::fingerprint;
 use keelyard_tools::ChartSource;
 use kube::api::{Api, ListParams, ObjectMeta, PostParams};
@@ -242,6 +243,11 @@ impl Record {
     /// The revision's values that are known not to come from a values file.
     pub(super) fn public_values(&self) -> Value {
         self.provenance.as_ref().map(|it| it.public_among(&self.values)).unwrap_or_default()
+    }
+
+    /// The places of the secrets that `valuesFrom` gave this revision.
+    pub(super) fn secret_paths(&self) -> Vec<ValuePath> {
+        self.provenance.iter().flat_map(Provenance::secret_paths).collect()
     }
 
     pub(super) fn is_same_revision(&self, other: &Self) -> bool {

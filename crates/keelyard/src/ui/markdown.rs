@@ -115,8 +115,9 @@ fn head(proposal: &Proposal) -> String {
     });
     let uncompared = Some(list(&uncompared.collect::<Vec<_>>())).filter(|it| !it.is_empty());
     if plan.is_empty() {
+        let limit = if uncompared.is_some() { " in what could be compared" } else { "" };
         let lines =
-            [format!("### {title}: no changes")].into_iter().chain(caller).chain(uncompared);
+            [format!("### {title}: no changes{limit}")].into_iter().chain(caller).chain(uncompared);
         return lines.collect::<Vec<_>>().join("\n\n");
     }
     let others: Vec<_> = other_clusters.iter().map(|name| code(name)).collect();

@@ -1,11 +1,11 @@
 //! What one change does, as a saved plan records it.
 
 use keelyard_engine::{Action, Change};
-use keelyard_redact::MASK;
+use keelyard_redact::{MASK, RedactionLevel, redact};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-#[derive(Clone, Deserialize, Serialize, PartialEq)]
+#[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Work {
     pub(super) action: Action,
     pub(super) kind: String,
@@ -32,7 +32,9 @@ impl Work {
     /// Whether `now` is the same as this work, which was saved in the given `format`.
     pub(super) fn is(&self, now: &Self, format: u64) -> bool {
         if format >= 3 {
-            return self == now;
+            return self.key() == now.key()
+                && all_shown_as(&self.fields, &now.fields)
+                && all_shown_as(&self.objects, &now.objects);
         }
         let agrees = |saved: &Value| {
             let Some(field) = now.fields.iter().find(|it| it["path"] == saved["path"]) else {
@@ -61,7 +63,7 @@ impl Work {
         let is_rendered_anew = changes_secret || objects.is_empty() && !self.fields.is_empty();
         let is_saved = |object: &Value| {
             objects.iter().any(|it| {
-                (&it["action"], &it["name"]) == (&object["action"], &object["name"])
+                ["action", "name"].iter().all(|key| is_shown_as(&it[key], &object[key]))
                     && overwrites_only(items(&it["fields"]), items(&object["fields"]))
             })
         };
@@ -75,8 +77,39 @@ fn overwrites_only(saved: &[Value], now: &[Value]) -> bool {
     now.iter().all(|field| {
         field["from"].is_null()
             || field["to"] == MASK
-            || saved.iter().any(|it| (&it["path"], &it["from"]) == (&field["path"], &field["from"]))
+            || saved
+                .iter()
+                .any(|it| ["path", "from"].iter().all(|key| is_shown_as(&it[key], &field[key])))
     })
+}
+
+/// Whether `saved` is how a plan that knew other secrets than this run would have shown `now`.
+fn is_shown_as(saved: &Value, now: &Value) -> bool {
+    match (saved, now) {
+        (Value::String(saved), Value::String(now)) if saved != now => {
+            let masked = redact(saved, RedactionLevel::Name);
+            masked.contains(MASK) && (now == MASK || fills_masks(&masked, now))
+        }
+        (Value::Array(saved), Value::Array(now)) => all_shown_as(saved, now),
+        (Value::Object(saved), Value::Object(members)) => {
+            saved.len() == members.len() && saved.iter().all(|(key, it)| is_shown_as(it, &now[key]))
+        }
+        _ => saved == now,
+    }
+}
+
+fn all_shown_as(saved: &[Value], now: &[Value]) -> bool {
+    saved.len() == now.len() && saved.iter().zip(now).all(|(saved, now)| is_shown_as(saved, now))
+}
+
+/// Whether `text` is `masked` with some text in place of each mask.
+fn fills_masks(masked: &str, text: &str) -> bool {
+    let Some((first, rest)) = masked.split_once(MASK) else { return masked == text };
+    let (middle, last) = rest.rsplit_once(MASK).unwrap_or(("", rest));
+    let Some(inner) = text.strip_prefix(first).and_then(|it| it.strip_suffix(last)) else {
+        return false;
+    };
+    middle.split(MASK).try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -100,6 +133,23 @@ mod tests {
             generation: None,
             fields: fields.collect(),
             objects: objects.collect(),
+        }
+    }
+
+    #[test]
+    fn two_plans_that_mask_different_secrets_show_the_same_work() {
+        keelyard_redact::remember("db1.internal", keelyard_redact::Confidence::Certain);
+        for (saved, now, is_same) in [
+            ("pg://db1.internal/a", "pg://(secret)/a", true),
+            ("pg://db1.internal/a", MASK, true),
+            ("pg://(secret)/a?(secret)", "pg://db2.internal/a?b", true),
+            ("pg://db1.internal/a", "pg://(secret)/b", false),
+            ("pg://db2.internal/a", "pg://(secret)/a", false),
+            // A value that someone has edited since the review is masked too.
+            ("one", MASK, false),
+        ] {
+            let [saved, now] = [saved, now].map(|from| update(&[("url", json!(from), "")], &[]));
+            assert_eq!(saved.is(&now, 3), is_same, "{:?}", saved.fields);
         }
     }
 

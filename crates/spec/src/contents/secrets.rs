@@ -98,6 +98,9 @@ impl Secrets {
             }
             None => content.to_vec(),
         };
+        if value.is_empty() {
+            return Err(format!("{secret} is empty"));
+        }
         remember(&String::from_utf8_lossy(&value), Confidence::Certain);
         self.add(at, value)
     }

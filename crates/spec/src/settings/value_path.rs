@@ -21,7 +21,7 @@ enum Step {
 }
 
 impl ValuePath {
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let mut steps = Vec::new();
         for part in text.replace(r"\.", "\0").split('.') {
             let mut pieces = part.split('[');

@@ -100,15 +100,21 @@ impl Builder {
     }
 
     /// Notes the tag `!reset` on the value that starts at `span`.
-    fn reset(&mut self, span: Span, report: &mut Diagnostics) {
+    fn reset(&mut self, span: Span, has_anchor: bool, report: &mut Diagnostics) {
         let map = self.open.last().filter(|_| self.open.iter().all(|it| !it.is_list));
-        match map.and_then(|it| it.children.as_chunks::<2>().1.first()) {
-            Some(key) if key.text() != Some("<<") => drop(self.reset_keys.insert(key.span)),
-            _ => report
-                .push(Diagnostic::error(rules::SYNTAX, span, "`!reset` cannot be used here").help(
-                    "put it after a key outside any list; a list replaces the inherited one",
-                )),
-        }
+        let help = match map.and_then(|it| it.children.as_chunks::<2>().1.first()) {
+            _ if has_anchor => {
+                "an alias would lose it; write `!reset {<<: *NAME}` in the alias's place"
+            }
+            Some(key) if key.text() != Some("<<") => {
+                self.reset_keys.insert(key.span);
+                return;
+            }
+            _ => "put it after a key outside any list; a list replaces the inherited one",
+        };
+        report.push(
+            Diagnostic::error(rules::SYNTAX, span, "`!reset` cannot be used here").help(help),
+        );
     }
 
     fn accept(
@@ -124,7 +130,7 @@ impl Builder {
             report.push(Diagnostic::error(rules::SYNTAX, span, message).help(help));
             self.has_placeholders = true;
         } else if self.allows_reset && event.tag().is_some_and(|tag| tag.suffix() == "reset") {
-            self.reset(span, report);
+            self.reset(span, event.anchor_id().is_some(), report);
         } else if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
             report.push(
                 Diagnostic::error(rules::SYNTAX, span, "YAML tags are not supported").help(

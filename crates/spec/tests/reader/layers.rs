@@ -75,6 +75,17 @@ fn maps_merge_by_key_and_every_other_value_replaces() {
 }
 
 #[test]
+fn a_reset_that_would_have_no_effect_is_refused() {
+    for own in ["x-a: &a !reset {z: w}", "manifests: [!reset a]", "pools: {<<: !reset {}}"] {
+        let found = Merged::over("", own).findings;
+        assert!(found[0].contains("`!reset` cannot be used here"), "{found:?}");
+    }
+    let own = "x-a: &a {z: w}\npools: {a: {labels: !reset {<<: *a}}}";
+    let merged = Merged::over("pools: {a: {labels: {x: v}}}", own);
+    assert_eq!(merged.setting("/pools/a/labels"), json!({"z": "w"}));
+}
+
+#[test]
 fn a_reference_is_replaced_whole_and_helm_gets_a_null() {
     let merged = Merged::over(
         "charts: {a: {chart: ., values: {x: 1, y: 2}, valuesFrom: {z: {env: Z}}}}",
@@ -154,7 +165,7 @@ fn a_base_that_cannot_be_used_is_the_only_finding() {
         ("extends: .", "base.yaml unreadable-file 1:10"),
         ("extends: {a: b}", "base.yaml wrong-type 1:1 expected a list"),
         ("# nothing", "base.yaml empty-file"),
-        ("- a", "base.yaml wrong-type 1:1"),
+        ("- a", "base.yaml wrong-type 1:3 expected a map"),
         ("a: [", "base.yaml syntax"),
     ] {
         let found = Merged::of(&[("own.yaml", "extends: base.yaml"), ("base.yaml", base)]).findings;

@@ -21,8 +21,7 @@ use keelyard_engine::{
     Consequence, Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Ownership, Phase,
     PlannedWrite, Policy, PublicText, Result, VersionedComponent, retry_read,
 };
-use keelyard_target::diff_of_values;
-use keelyard_target::{Coverage, Health};
+use keelyard_target::{Coverage, Health, diff_of_values, remember_secret_values};
 use serde_json::json;
 
 use self::calls::{Calls, Configuration};
@@ -224,7 +223,12 @@ impl Kind for Addons {
                 [current.map_or(&none, |it| &it.values), &values],
                 spec.wanted.public_values(&values),
             );
-            diff.extend(diff_of_values(sides, values_from, &PublicText::of([&public])));
+            remember_secret_values(sides[0], values_from.secret_paths());
+            diff.extend(diff_of_values(
+                sides,
+                values_from.secret_paths(),
+                &PublicText::of([&public]),
+            ));
         }
         let roles = current.and_then(|it| it.roles.describe());
         match self.configuration(spec, current, inputs) {

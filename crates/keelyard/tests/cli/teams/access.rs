@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::Project;
 use crate::support::aws::OnAws;
 use crate::support::cloud::APPLY;
 use crate::support::google::OnGoogle;
@@ -126,4 +127,30 @@ fn apply_does_not_lock_its_caller_out_of_gke() {
     project.cloud.revoke("demo-project", &["container.clusterRoleBindings.create"]);
     demote().exits(1, CALLER);
     assert_eq!(project.mutations(), [""; 0]);
+}
+
+#[test]
+fn a_plan_made_as_one_role_is_applied_as_another() {
+    let reader = ROLE.replace("developer", "reader");
+    let roles = format!("us-east-1, assumeRole: {{arn: '{ROLE}', planArn: '{reader}'}}");
+    let project = OnAws::new(&eks::SMALL.replace("us-east-1", &roles));
+    for (name, arn, line) in [
+        ("reader", &*reader, "plan --cloud-only --out plan.json"),
+        ("developer", ROLE, "apply --plan plan.json"),
+    ] {
+        project.create_role(name);
+        project.keelyard(line).ok();
+        assert_eq!(project.sent("sts:AssumeRole")[0]["RoleArn"], arn);
+    }
+}
+
+#[test]
+fn two_stacks_of_a_cluster_cannot_share_an_access_entry() {
+    let entry = format!("access: {{a: {{principals: ['{ROLE}'], level: view}}}}");
+    let project = Project::with_file(format!("{}{entry}", eks::SMALL));
+    project.write("stack.yaml", "{extends: keelyard.yaml, stack: a, eks: {existing: true}}");
+    let check = || project.keelyard("check keelyard.yaml stack.yaml");
+    check().exits(1, &format!("keelyard.yaml also gives {ROLE} access"));
+    project.edit("stack.yaml", "stack: a", "stack: a, access: !reset ");
+    check().ok();
 }

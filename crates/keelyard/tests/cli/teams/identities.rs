@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::Project;
 use crate::support::aws::OnAws;
 use crate::support::google::{GET_POLICY, OnGoogle};
 use crate::support::json::{list, text};
@@ -127,4 +128,32 @@ fn gke_pods_may_act_as_an_account_only_while_the_file_says_so() {
     assert_eq!(ids.map(members), [Value::Null, pods]);
     project.destroy_leaving(&before);
     assert_eq!(ids.map(members), [Value::Null, Value::Null]);
+}
+
+#[test]
+fn gke_pods_keep_their_roles_until_they_may_act_as_the_new_account() {
+    let project = OnGoogle::new(&with_account(gke::SMALL, "{gke: {roles: [roles/pubsub.viewer]}}"));
+    project.apply();
+    project.change(
+        "roles: [roles/pubsub.viewer]",
+        "account: trainer@demo-project.iam.gserviceaccount.com",
+    );
+    project.refuses("trainer@demo-project.iam.gserviceaccount.com does not exist");
+    project.call(
+        "POST",
+        "/v1/projects/demo-project/serviceAccounts",
+        json!({"accountId": "trainer"}),
+    );
+    project.stops_when_denied("iam.serviceAccounts.setIamPolicy", "setIamPolicy");
+    assert_eq!(project.roles("/subject/ns/shop/sa/api"), ["roles/pubsub.viewer"]);
+    project.apply();
+    assert_eq!(project.roles("/subject/ns/shop/sa/api"), [""; 0]);
+}
+
+#[test]
+fn a_mistake_in_an_identity_is_quoted() {
+    let accounts =
+        "namespaces:\n  shop:\n    serviceAccounts:\n      api:\n        eks: {presets: [dns]}";
+    let project = Project::with_file(format!("{}{accounts}", eks::SMALL));
+    project.keelyard("check").exits(1, "eks: {presets: [dns]}");
 }

@@ -76,7 +76,7 @@ namespaces:
   shop: {secrets: {db: {user: shop, password: {awsSecret: shop/db}}}}
 manifests: [map.yaml]
 charts:
-  shop: {chart: stand-in, namespace: shop, values: {size: 1}, valuesFrom: {token: {env: TOKEN}}}
+  shop: {chart: stand-in, namespace: shop, values: {size: 1}, valuesFrom: {image.tag: {env: TOKEN}}}
 ";
 const MAP: &str =
     "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {a: one}}";
@@ -132,26 +132,33 @@ fn a_plan_without_secrets_or_the_right_to_write_is_applied_where_the_secrets_are
         uncompared.collect::<Vec<_>>(),
         [
             "secret shop/db `password` needs awsSecret shop/db, which was not read",
-            "release shop `token` needs env TOKEN, which was not read",
+            "release shop `image.tag` needs env TOKEN, which was not read",
         ]
     );
 
     project.change("size: 1", "size: 2");
     project.change("user: shop", "user: admin");
     project.change("namespaces:", "namespaces:\n  blog: {}");
-    project.edit("map.yaml", "one", "two");
+    // Only the apply can know to mask this text.
+    project.edit("map.yaml", "one", "pg://db1.internal/shop");
     let comment = on_pull_request(&project, "plan --out plan.json --output markdown").ok();
     insta::assert_snapshot!(comment);
     // A secret that the plan has not seen may change before the apply.
     project.call(
         "secretsmanager:PutSecretValue",
-        json!({"SecretId": "shop/db", "SecretString": "new"}),
+        json!({"SecretId": "shop/db", "SecretString": "db1.internal"}),
     );
     on_pull_request(&project, "apply --plan plan.json").exits(1, "`TOKEN` is not set");
     with_secrets(&project, "apply --plan plan.json").exits(0, "is ready");
     with_secrets(&project, "plan --exit-code").exits(0, "No changes.");
-    assert_eq!(sandbox.values("shop", "shop"), json!({"size": 2, "token": "s3cr3t"}));
-    assert_eq!(sandbox.get("-n shop secret db", "{.data.password}"), "bmV3");
+    assert_eq!(sandbox.values("shop", "shop"), json!({"size": 2, "image": {"tag": "s3cr3t"}}));
+    assert_eq!(sandbox.get("-n shop secret db", "{.data.password}"), "ZGIxLmludGVybmFs");
+
+    // The key does not suggest a secret, and neither does the file once the reference has left it.
+    project.change("image.tag:", "image.digest:");
+    let plan = on_pull_request(&project, "plan").exits(0, "values.image.tag: (secret) → (none)");
+    assert!(!plan.contains("s3cr3t"), "{plan}");
+    project.change("image.digest:", "image.tag:");
 
     // Drift in a resource that was compared is seen, and makes a saved plan stale.
     on_pull_request(&project, "plan --out empty.json").ok();

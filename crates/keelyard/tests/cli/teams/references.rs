@@ -133,3 +133,16 @@ namespaces:
     keelyard(&project, "apply --yes").exits(1, "cannot read gcpSecret db");
     assert_eq!(project.mutations(), [""; 0]);
 }
+
+#[test]
+fn a_cloud_secret_without_a_value_is_refused_before_any_change() {
+    let secrets = "namespaces: {shop: {secrets: {db: {a: {awsSecret: shop/db, key: $}}}}}";
+    let project = OnAws::new(crate::eks::SMALL);
+    let secret = json!({"Name": "shop/db", "SecretString": r#"{"empty": "", "other": "hunter2"}"#});
+    project.call("secretsmanager:CreateSecret", secret);
+    for (key, expected) in [("empty", "(key empty) is empty"), ("absent", "absent")] {
+        project.write("keelyard.yaml", crate::eks::SMALL.to_owned() + &secrets.replace('$', key));
+        let said = project.keelyard("apply --yes").exits(1, expected);
+        assert!(!said.contains("hunter2") && project.mutations().is_empty(), "{said}");
+    }
+}

@@ -91,6 +91,8 @@ impl Eks {
 pub struct AssumeRole {
     /// The role's ARN.
     pub arn: Spanned<Arn>,
+    /// The ARN of a role in the same account, which `plan` assumes instead. It can be read-only.
+    pub plan_arn: Option<Spanned<Arn>>,
     /// The external ID that the role's trust policy requires.
     pub external_id: Option<String>,
 }
