@@ -65,7 +65,7 @@ impl Release {
         if identity.settings.identity == Identity::Irsa {
             self.outputs.push((ResourceOutput::Role(identity.purpose.clone()), for_irsa));
         }
-        Bundle::from(self).needing([CloudNeed::Identity(identity)])
+        Bundle::from(self).needing([CloudNeed::Identity(identity.into())])
     }
 }
 

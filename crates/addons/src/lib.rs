@@ -85,7 +85,7 @@ impl Bundle {
 
     pub fn identities(&self) -> impl Iterator<Item = &WorkloadIdentity> {
         self.needs.iter().filter_map(|need| match need {
-            CloudNeed::Identity(identity) => Some(identity),
+            CloudNeed::Identity(identity) => Some(&**identity),
             _ => None,
         })
     }

@@ -114,7 +114,7 @@ impl Managed {
 
     fn with_identity(self, identity: WorkloadIdentity) -> Bundle {
         let identity = WorkloadIdentity { managed_addon: Some(self.name.clone()), ..identity };
-        Bundle::from(self).needing([CloudNeed::Identity(identity)])
+        Bundle::from(self).needing([CloudNeed::Identity(identity.into())])
     }
 }
 

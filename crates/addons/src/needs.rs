@@ -6,7 +6,7 @@ use serde_json::Value;
 
 #[derive(Clone)]
 pub enum CloudNeed {
-    Identity(WorkloadIdentity),
+    Identity(Box<WorkloadIdentity>),
     GoogleIdentity(GoogleIdentity),
     LogGroup(LogGroup),
     Ports(OpenPorts),

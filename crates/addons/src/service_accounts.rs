@@ -25,7 +25,7 @@ fn bundle(context: Context<'_>, account: NamedServiceAccount<'_>) -> Bundle {
         let output = ResourceOutput::Status(outputs::role_of_service_account(&path));
         object.role = (role.identity == Identity::Irsa).then_some(output);
         let identity = WorkloadIdentity::new(context, path, namespace, name, role);
-        needs.push(CloudNeed::Identity(identity));
+        needs.push(CloudNeed::Identity(identity.into()));
     }
     if let Some(identity) =
         settings.gke.as_deref().filter(|_| matches!(context.file.target, Target::Gke(_)))
@@ -45,5 +45,5 @@ fn bundle(context: Context<'_>, account: NamedServiceAccount<'_>) -> Bundle {
         }));
     }
     let objects = Vec::from_iter(settings.create.then_some(object));
-    Bundle { objects, needs, ..Bundle::default() }
+    Bundle { needs, objects, ..Bundle::default() }
 }

@@ -79,7 +79,7 @@ pub(crate) async fn of(
     });
 
     let mut outputs = cluster_outputs(cluster);
-    let subnets = Vec::from_iter(subnets.iter().map(|it| (&it.id, it.state.assigns_public_ips)));
+    let subnets: Vec<_> = subnets.iter().map(|it| (&it.id, it.state.assigns_public_ips)).collect();
     outputs.extend(network_outputs(&subnets, &elastic_ips).into_iter().chain(roles));
     Ok(Status {
         warnings: Vec::new(),

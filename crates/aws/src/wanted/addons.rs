@@ -71,7 +71,7 @@ impl Builder<'_> {
                     let of_account = ResourceOutput::Status(role_of_service_account(purpose));
                     self.outputs.add(of_account, arn.clone());
                     self.outputs.add(ResourceOutput::Role(purpose.clone()), arn);
-                    roles.push((identity.clone(), role));
+                    roles.push((identity.as_ref().clone(), role));
                 }
                 // Only a file for GKE has these.
                 CloudNeed::GoogleIdentity(_) => {}

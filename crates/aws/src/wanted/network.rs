@@ -136,10 +136,8 @@ impl ClusterNetwork<'_> {
 
     pub(super) fn add_outputs(&self, outputs: &mut ResourceOutputs) {
         let Self::Managed(ManagedVpc { subnets, elastic_ips, .. }) = self else { return };
-        let (subnets, elastic_ips) = (
-            Vec::from_iter(subnets.iter().map(|it| (it.subnet, it.is_public))),
-            elastic_ips.clone(),
-        );
+        let subnets: Vec<_> = subnets.iter().map(|it| (it.subnet, it.is_public)).collect();
+        let elastic_ips = elastic_ips.clone();
         outputs.add_status(EKS_NETWORK, move |inputs| {
             let subnets: Option<Vec<_>> = subnets
                 .iter()

@@ -105,7 +105,8 @@ impl Kind for ClusterUsers {
     }
 
     async fn list(&self, wanted: &[(&str, &ClusterUser)]) -> Result<Listing<LiveUser>> {
-        let (project, wanted) = (&self.project, Vec::from_iter(wanted.iter().map(|(_, it)| *it)));
+        let (project, wanted) =
+            (&self.project, wanted.iter().map(|(_, it)| *it).collect::<Vec<_>>());
         let policy = project.default_if_disabled(iam_policy::read(project).await).await?;
         let mut found = Vec::new();
         for Grant { purpose, member, .. } in grants::all(&policy, &project.names) {

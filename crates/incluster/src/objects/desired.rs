@@ -23,6 +23,7 @@ use crate::OWNER_LABEL;
 use crate::fields::{Merged, OUTLINE_ANNOTATION, Writer, last_applied, outline};
 
 /// An object to apply. It has no `Debug`, because it may be a Secret.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub(crate) struct DesiredObject {
     pub(crate) r#type: GroupVersionKind,
     /// `None` if the manifest names no namespace, or the kind is known to be cluster-scoped.

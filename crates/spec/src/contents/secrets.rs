@@ -44,10 +44,10 @@ pub enum ResolveError {
 impl Cluster {
     /// Saved plans hash the secrets in this order.
     pub fn secret_uses(&self) -> Vec<SecretUse<'_>> {
-        let mut uses = Vec::new();
+        let mut all = Vec::new();
         for (namespace, settings) in self.namespaces.iter() {
             for (name, secret) in settings.secrets.iter() {
-                uses.extend(secret.data.iter().map(|(key, source)| SecretUse {
+                all.extend(secret.data.iter().map(|(key, source)| SecretUse {
                     user: SecretUser::Secret { namespace, name, key },
                     source,
                     span: key.span,
@@ -61,9 +61,9 @@ impl Cluster {
             } else {
                 SecretUser::Release(name)
             };
-            uses.push(SecretUse { user, source, span: path.span });
+            all.push(SecretUse { user, source, span: path.span });
         }
-        uses
+        all
     }
 }
 

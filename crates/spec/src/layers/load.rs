@@ -60,7 +60,7 @@ impl Loader<'_> {
     }
 
     fn add_base(&mut self, entry: &Spanned<String>) -> Option<()> {
-        let path = simplified(self.files[entry.span.file].folder().join(&**entry));
+        let path = simplified(&self.files[entry.span.file].folder().join(&**entry));
         let (name, identity) = (path_name(&path), identity(&path));
         let error = |rule, message: String| Diagnostic::error(rule, entry.span, message);
         let known = self.identities.iter().position(|it| *it == identity);
@@ -124,7 +124,7 @@ fn identity(path: &Path) -> PathBuf {
 
 /// Shortens `clusters/../base.yaml` to `base.yaml`, which is how a pull request names that file. A
 /// symlink is kept, because its `..` leads elsewhere.
-fn simplified(path: PathBuf) -> PathBuf {
+fn simplified(path: &Path) -> PathBuf {
     let mut short = PathBuf::new();
     for component in path.components() {
         let is_directory = || short.symlink_metadata().is_ok_and(|it| it.is_dir());

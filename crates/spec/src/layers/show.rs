@@ -40,7 +40,7 @@ fn masked(node: &Node, shape: &Shape, path: &str) -> Json {
         Value::Scalar { text, .. } => {
             // A text that could be a reference instead is a secret that the file spells out.
             let is_literal = shape.is_single_value();
-            let is_reference = path.ends_with(".env") || path.ends_with(".file");
+            let is_reference = matches!(path.rsplit('.').next(), Some("env" | "file"));
             if is_literal || is_opaque(path) && !is_reference {
                 return MASK.into();
             }
@@ -106,7 +106,7 @@ impl Printer {
     fn line(&mut self, text: &str, span: Span) {
         let Origin { name, line_starts } = &self.files[span.file];
         let line = line_starts.partition_point(|start| *start <= span.start);
-        self.text += &format!("{text:COMMENT_COLUMN$} # {name}:{line}\n");
+        self.text.extend([format!("{text:COMMENT_COLUMN$} # {name}:{line}\n")]);
     }
 }
 

@@ -24,6 +24,7 @@ pub(crate) enum Shape {
     Any,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is an attribute of a setting")]
 pub(crate) struct Key {
     pub(crate) name: &'static str,
     about: &'static str,

@@ -157,7 +157,7 @@ impl Builder {
             }
             Event::SequenceEnd { .. } => self.close(|items, _| Value::List(items.into())),
             Event::MappingEnd { .. } => {
-                self.close(|children, reset_keys| map(&children, reset_keys, report))
+                self.close(|children, reset_keys| map(&children, reset_keys, report));
             }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, span, budget)?,
             _ => {}

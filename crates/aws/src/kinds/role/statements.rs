@@ -30,10 +30,10 @@ impl Statement {
             if name != "Condition" {
                 elements.insert(name.clone(), texts(value));
             }
-            for (operator, tests) in members(value) {
-                let tests = members(&tests).into_iter();
+            for (operator, by_key) in members(value) {
+                let by_key = members(&by_key).into_iter();
                 elements.extend(
-                    tests.map(|(key, it)| (format!("{name}.{operator}.{key}"), texts(&it))),
+                    by_key.map(|(key, it)| (format!("{name}.{operator}.{key}"), texts(&it))),
                 );
             }
         }

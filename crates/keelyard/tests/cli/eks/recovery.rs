@@ -86,7 +86,7 @@ fn a_load_balancer_may_be_deleted_before_its_tags_are_read() {
         super::destroy::act_as_controllers(&project, "dev");
         let gone = Fault::new(400, "LoadBalancerNotFound", "One or more load balancers not found");
         recovery::assert_retries(&project, action, gone, |it| {
-            it.destroy_leaving(&fresh().resources())
+            it.destroy_leaving(&fresh().resources());
         });
     }
 }
