@@ -38,7 +38,8 @@ test: packages nextest
 	echo "{name: tools, kubernetes: 1.34, ignition: {endpoint: 'https://a', flannel: {chart: '$(CHART)'}}}" | \
 	KEELYARD_CACHE_DIR=$(TARGET)/tool-cache $(TARGET)/debug/keelyard fetch-tools /dev/stdin
 	$(SUDO) scripts/test/machine-parts.sh $(TARGET)/machine-parts $(TARGET)/tool-cache
-	$(NEXTEST) $(AS_ROOT) $(ONLY)
+	@# Many tests mostly wait, so one more runs than there are cores.
+	$(NEXTEST) $(AS_ROOT) --test-threads $$(($$(nproc) + 1)) $(ONLY)
 
 ## Creates, changes and destroys a cluster in your own cloud account, after stating the cost.
 test-eks test-gke:

@@ -161,12 +161,15 @@ median_plan_time() {
 }
 
 measure_several_clusters() {
-    local number files=() one all
+    local number files=() one all place regions=(us-east-1 us-east-2 us-west-2 eu-west-1 eu-central-1)
     echo "$target: a plan of $CLUSTERS clusters" >&2
     start_afresh keelyard 0
     write_cluster_file "$APPLY_POOLS"
     for ((number = 1; number <= CLUSTERS; number++)); do
-        echo "{extends: keelyard.yaml, name: bench$number}" >"$work/keelyard/$number.yaml"
+        # The default quotas allow only a few clusters in one region or project.
+        place="region: ${regions[number % 5]}"
+        [[ $target == eks ]] || place="project: demo-project-$((number % 5))"
+        echo "{extends: keelyard.yaml, name: bench$number, $target: {$place}}" >"$work/keelyard/$number.yaml"
         files+=("$number.yaml")
     done
     unmeasured keelyard "$programs/keelyard" apply "${files[@]}" --cloud-only --yes
