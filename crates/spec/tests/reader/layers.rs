@@ -127,13 +127,13 @@ charts:
   remote: {{chart: 'oci://charts.test/remote', version: 1.0.0}}
   indexed: {{chart: name, repo: 'https://charts.test', version: 1.0.0}}"
     );
-    let own = "{extends: ../shared/base.yaml, charts: {remote: {valuesFiles: [own.yaml]}}}";
-    let merged = Merged::of(&[("clusters/dev.yaml", own), ("shared/base.yaml", &base)]);
+    let own = "{extends: ../common/base.yaml, charts: {remote: {valuesFiles: [own.yaml]}}}";
+    let merged = Merged::of(&[("clusters/dev.yaml", own), ("common/base.yaml", &base)]);
     for (pointer, expected) in [
-        ("/manifests/0", "../shared/apps"),
-        ("/namespaces/a/secrets/b/c/file", "../shared/key.pem"),
+        ("/manifests/0", "../common/apps"),
+        ("/namespaces/a/secrets/b/c/file", "../common/key.pem"),
         ("/namespaces/a/secrets/b/file", "text"),
-        ("/charts/local/chart", "../shared/charts/local"),
+        ("/charts/local/chart", "../common/charts/local"),
         ("/charts/local/valuesFiles/0", "/etc/values.yaml"),
         ("/charts/local/values/file", "text"),
         ("/charts/remote/chart", "oci://charts.test/remote"),

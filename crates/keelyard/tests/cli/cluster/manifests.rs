@@ -292,7 +292,8 @@ fn secrets_arrive_byte_for_byte_and_are_never_shown() {
     sandbox.write("secret.yaml", manifest);
     sandbox.write("key.bin", b"\xff\x00\r\n");
     sandbox.keelyard("check").exits(0, "1 warning");
-    sandbox.keelyard("plan").exits(1, "the environment variable `PASSWORD` is not set");
+    sandbox.keelyard("plan").exits(0, "secret shop/db: not fully compared");
+    sandbox.keelyard("apply --yes").exits(1, "the environment variable `PASSWORD` is not set");
     let run = |line: &str, code, saying: &str| {
         let text =
             sandbox.keelyard_command(line).env("PASSWORD", "hunter2").run().exits(code, saying);

@@ -73,7 +73,7 @@ fn unmanaged_iam_bindings_are_kept_even_if_added_concurrently() {
     let condition = json!({"title": "never", "expression": "false"});
     unmanaged::grant(
         &project,
-        json!({"role": "roles/viewer", "members": ["group:a@example.com"], "condition": condition}),
+        json!({"role": "roles/browser", "members": ["group:a@example.com"], "condition": condition}),
     );
 
     let ((arrived, arrival), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());

@@ -114,12 +114,8 @@ impl ControlPlane {
         eventually("the API server is ready", || {
             sandbox.kubectl("get --raw /readyz").code == Some(0)
         });
-        let controllers = start(
-            "kubernetes-1.34",
-            "kube-controller-manager",
-            "--kubeconfig=controllers.json --leader-elect=false --secure-port=0 \
-             --controllers=namespace-controller,clusterrole-aggregation-controller,deployment-controller",
-        );
+        let controllers =
+            sandbox.run_controllers("namespace-controller,clusterrole-aggregation-controller");
         Self { _processes: [controllers, api, etcd], certificate: serving.cert.pem() }
     }
 
@@ -129,6 +125,13 @@ impl ControlPlane {
 }
 
 impl Sandbox {
+    /// Runs these controllers of kube-controller-manager against the [`ControlPlane`].
+    pub(crate) fn run_controllers(&self, names: &str) -> Running {
+        let flags = "--kubeconfig=controllers.json --leader-elect=false --secure-port=0";
+        let mut manager = self.command(Self::tool("kubernetes-1.34", "kube-controller-manager"));
+        Running::start(manager.line(flags).args(["--controllers", names]).stderr(Stdio::null()))
+    }
+
     /// Creates a Ready Node that has the cloud's pool `label`.
     pub(crate) fn join(&self, name: &str, label: &str, value: &str) {
         let metadata = json!({"name": name, "labels": {label: value}});

@@ -46,6 +46,7 @@ fn assert_has(writes: &HashSet<String>, expected: &[&str]) {
 fn the_studio_is_created_and_destroyed_by_runs_that_are_killed_after_each_write() {
     let (sandbox, killer) = (Sandbox::new(""), Killer::default());
     let control_plane = ControlPlane::start_with(&sandbox, |_| Some(creator()), killer.on_write());
+    let _controller = sandbox.run_controllers("deployment-controller");
     for (number, pool) in [["system"; 2].as_slice(), &["games"; 4]].concat().iter().enumerate() {
         sandbox.join(&format!("node{number}"), "eks.amazonaws.com/nodegroup", &format!("{pool}-1"));
     }
