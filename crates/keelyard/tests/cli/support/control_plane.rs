@@ -57,17 +57,33 @@ pub(crate) struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// Each token that it `admits` is the creator's.
+    /// Each token that it `admits` is the creator's. It has no RBAC, and so starts sooner.
     pub(crate) fn start(sandbox: &Sandbox, admits: fn(&str) -> bool) -> Self {
-        Self::start_with(sandbox, move |token| admits(token).then(creator), |_| {})
+        Self::with_flags(sandbox, move |token| admits(token).then(creator), "")
     }
 
-    /// `user_of` says whose a token is. `on_write` gets the audit event of each of the creator's
-    /// writes, before the creator gets the response.
+    /// A control plane with RBAC, on which `user_of` says whose a token is. `on_write` gets the
+    /// audit event of each of the creator's writes, before the creator gets the response.
     pub(crate) fn start_with(
         sandbox: &Sandbox,
         user_of: impl Fn(&str) -> Option<Value> + Send + 'static,
         on_write: impl Fn(&Value) + Send + 'static,
+    ) -> Self {
+        let auditor = webhook(move |events| {
+            list(&events["items"]).iter().for_each(&on_write);
+            events
+        });
+        sandbox.write("auditor.json", auditor);
+        sandbox.write("audit.yaml", AUDIT_POLICY);
+        let flags = "--authorization-mode=RBAC --audit-policy-file=audit.yaml \
+            --audit-webhook-config-file=auditor.json --audit-webhook-mode=blocking";
+        Self::with_flags(sandbox, user_of, flags)
+    }
+
+    fn with_flags(
+        sandbox: &Sandbox,
+        user_of: impl Fn(&str) -> Option<Value> + Send + 'static,
+        more_flags: &str,
     ) -> Self {
         let serving = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         sandbox.write("key.pem", serving.signing_key.serialize_pem());
@@ -78,13 +94,7 @@ impl ControlPlane {
             review["status"] = json!({"authenticated": user.is_some(), "user": user});
             review
         });
-        let auditor = webhook(move |events| {
-            list(&events["items"]).iter().for_each(&on_write);
-            events
-        });
         sandbox.write("authenticator.json", authenticator);
-        sandbox.write("auditor.json", auditor);
-        sandbox.write("audit.yaml", AUDIT_POLICY);
         sandbox.write("tokens.csv", "own,tester,1,system:masters");
         let kubeconfig = json!({
             "clusters": [{"name": "a", "cluster": {"server": ENDPOINT, "certificate-authority": "certificate.pem"}}],
@@ -98,9 +108,8 @@ impl ControlPlane {
             --endpoint-reconciler-type=none --tls-cert-file=certificate.pem --tls-private-key-file=key.pem \
             --service-account-issuer=a --service-account-key-file=public.pem --service-account-signing-key-file=key.pem \
             --token-auth-file=tokens.csv --authentication-token-webhook-cache-ttl=0 \
-            --authentication-token-webhook-config-file=authenticator.json --authorization-mode=RBAC \
-            --audit-policy-file=audit.yaml --audit-webhook-config-file=auditor.json --audit-webhook-mode=blocking";
-        let start = |folder, program, flags| {
+            --authentication-token-webhook-config-file=authenticator.json";
+        let start = |folder, program, flags: &str| {
             Running::start(
                 sandbox.command(Sandbox::tool(folder, program)).line(flags).stderr(Stdio::null()),
             )
@@ -110,7 +119,7 @@ impl ControlPlane {
             "etcd",
             "--listen-client-urls=http://127.0.0.1:2379 --advertise-client-urls=http://127.0.0.1:2379",
         );
-        let api = start("kubernetes-1.34", "kube-apiserver", flags);
+        let api = start("kubernetes-1.34", "kube-apiserver", &format!("{flags} {more_flags}"));
         eventually("the API server is ready", || {
             sandbox.kubectl("get --raw /readyz").code == Some(0)
         });

@@ -26,7 +26,7 @@ access:
 #[test]
 fn each_level_can_do_what_it_should_and_no_more() {
     let sandbox = Sandbox::new("");
-    let control_plane = ControlPlane::start(&sandbox, |_| true);
+    let control_plane = ControlPlane::start_with(&sandbox, |_| Some(creator()), |_| {});
     let kubernetes = Some(control_plane.kubernetes());
     let options = google::Options { kubernetes, ..google::Options::default() };
     let project = OnGoogle::with(options, &format!("{}{LEVELS}", crate::gke::SMALL));
