@@ -123,3 +123,29 @@ impl LiveAddon {
         }
     }
 }
+
+/// Marks an add-on that has had a secret among its values. Running clusters have this tag, so its
+/// name must never change.
+pub(super) const SECRET_VALUES_TAG: &str = "keelyard-secret-values";
+
+impl LiveAddon {
+    /// The values, with a mask in place of each text that may be a secret and is not in `wanted`.
+    /// The file no longer says where a secret was once its reference has been removed.
+    pub(super) fn values_to_show(&self, wanted: &Value) -> Value {
+        let may_have_secrets = self.tags.contains_key(SECRET_VALUES_TAG);
+        if may_have_secrets { masked(&self.values, wanted) } else { self.values.clone() }
+    }
+}
+
+fn masked(live: &Value, wanted: &Value) -> Value {
+    match live {
+        Value::Object(members) => {
+            members.iter().map(|(key, it)| (key.clone(), masked(it, &wanted[key]))).collect()
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, it)| masked(it, &wanted[index])).collect()
+        }
+        Value::String(_) if live != wanted => keelyard_redact::MASK.into(),
+        _ => live.clone(),
+    }
+}

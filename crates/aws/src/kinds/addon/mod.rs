@@ -26,7 +26,7 @@ use serde_json::json;
 
 use self::calls::{Calls, Configuration};
 pub(crate) use self::live::LiveAddon;
-use self::live::PodRoles;
+use self::live::{PodRoles, SECRET_VALUES_TAG};
 use self::schema::Schema;
 pub(crate) use self::spec::AddonSpec;
 use self::versions::KUBERNETES_VERSION_TAG;
@@ -66,7 +66,9 @@ impl Addons {
     }
 
     fn tags_for(&self, spec: &AddonSpec) -> Tags {
-        self.tags.clone().with(KUBERNETES_VERSION_TAG, spec.kubernetes())
+        let tags = self.tags.clone().with(KUBERNETES_VERSION_TAG, spec.kubernetes());
+        let has_secrets = spec.wanted.values_from.secret_paths().next().is_some();
+        if has_secrets { tags.with(SECRET_VALUES_TAG, "true") } else { tags }
     }
 
     fn is_reused(&self, addon: &LiveAddon) -> bool {
@@ -218,12 +220,10 @@ impl Kind for Addons {
             diff.version("version", VersionedComponent::AddOn, versions, Effect::InPlace);
         }
         if !is_implied {
-            let (none, values) = (json!({}), spec.values(current, inputs));
-            let (sides, public) = (
-                [current.map_or(&none, |it| &it.values), &values],
-                spec.wanted.public_values(&values),
-            );
-            remember_secret_values(sides[0], values_from.secret_paths());
+            let values = spec.values(current, inputs);
+            let live = current.map_or(json!({}), |it| it.values_to_show(&values));
+            current.inspect(|it| remember_secret_values(&it.values, values_from.secret_paths()));
+            let (sides, public) = ([&live, &values], spec.wanted.public_values(&values));
             diff.extend(diff_of_values(
                 sides,
                 values_from.secret_paths(),

@@ -154,3 +154,17 @@ fn two_stacks_of_a_cluster_cannot_share_an_access_entry() {
     project.edit("stack.yaml", "stack: a", "stack: a, access: !reset ");
     check().ok();
 }
+
+#[test]
+fn gke_is_given_the_security_group_of_a_new_or_a_running_cluster() {
+    const GROUP: &str = "gke-security-groups@example.com";
+    let file = gke::SMALL.replace("-b}", &format!("-b, securityGroup: {GROUP}}}"));
+    let running = OnGoogle::new(gke::SMALL);
+    running.apply();
+    running.write("keelyard.yaml", &file);
+    for project in [running, OnGoogle::new(&file)] {
+        project.apply();
+        let config = project.cluster()["authenticatorGroupsConfig"].take();
+        assert_eq!(config, json!({"enabled": true, "securityGroup": GROUP}));
+    }
+}

@@ -146,3 +146,15 @@ fn a_cloud_secret_without_a_value_is_refused_before_any_change() {
         assert!(!said.contains("hunter2") && project.mutations().is_empty(), "{said}");
     }
 }
+
+#[test]
+fn a_managed_add_ons_secret_stays_masked_once_its_reference_has_left_the_file() {
+    let reference = "valuesFrom: {resources.limits.memory: {awsSecret: limit}}";
+    let project = OnAws::new(&format!("{}addons: {{coredns: {{{reference}}}}}", crate::eks::SMALL));
+    project.call("secretsmanager:CreateSecret", json!({"Name": "limit", "SecretString": "317Mi"}));
+    assert!(!project.apply().contains("317Mi"));
+    assert!(json!(project.sent("eks:CreateAddon")).to_string().contains("317Mi"));
+    project.change(reference, "values: {resources: {limits: {memory: 1Gi}}}");
+    let said = project.apply();
+    assert!(said.contains("memory: (secret) → 1Gi") && !said.contains("317Mi"), "{said}");
+}
