@@ -11,6 +11,7 @@ mod firewall;
 mod load_balancer;
 mod managed;
 mod needs;
+mod network_policy;
 mod objects;
 mod presets;
 mod release;
@@ -35,6 +36,7 @@ use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
 pub use managed::{Managed, ManagedStage};
 pub use needs::{CloudNeed, GoogleIdentity, GoogleRights, LogGroup, OpenPorts, WorkloadIdentity};
+pub use network_policy::{how_to_enforce_network_policies, is_network_policy_enforcer};
 pub use release::{Release, ResourceOutput, Stage};
 pub use storage_class::StorageClass;
 pub use tls::{Certificate, CertificateSubject, SecretEntry};
@@ -63,6 +65,7 @@ impl Bundle {
         let (context, mut bundle) = (Context { file, contents }, Self::default());
         bundle.extend(catalogue::bundles(context).chain(managed::others(context)));
         bundle.extend(service_accounts::bundles(context));
+        bundle.default_storage_class = storage_class::default_for(context, &bundle);
         bundle.objects.extend(access::objects(file));
         if let Some(eks) = context.eks() {
             for (name, pool) in file.pools.iter() {
@@ -132,15 +135,12 @@ impl From<Managed> for Bundle {
 
 impl Extend<Self> for Bundle {
     fn extend<All: IntoIterator<Item = Self>>(&mut self, all: All) {
-        for Self { releases, managed, needs, objects, node_permissions, default_storage_class } in
-            all
-        {
+        for Self { releases, managed, needs, objects, node_permissions, .. } in all {
             self.releases.extend(releases);
             self.managed.extend(managed);
             self.needs.extend(needs);
             self.objects.extend(objects);
             self.node_permissions.extend(node_permissions);
-            self.default_storage_class = self.default_storage_class.or(default_storage_class);
         }
     }
 }

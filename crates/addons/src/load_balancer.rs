@@ -17,7 +17,8 @@ const RESERVED_PREFIX: &str = "internal-";
 
 impl Context<'_> {
     fn balancer(self, exposure: Exposure<'_>) -> LoadBalancerKind {
-        let default = if self.is_cloud() { exposure.in_cloud() } else { LoadBalancerKind::None };
+        let default =
+            if self.file.has_load_balancers() { exposure.kind() } else { LoadBalancerKind::None };
         exposure.settings.balancer.map_or(default, |it| it.value)
     }
 

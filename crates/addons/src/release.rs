@@ -160,7 +160,7 @@ impl Release {
             inline_values: addon.chart.values.to_plain(),
             values_from: ValuesFrom::of(context, name, addon),
             timeout: *addon.timeout,
-            awaits_load_balancers: context.is_cloud(),
+            awaits_load_balancers: context.file.has_load_balancers(),
             load_balancers: 0,
             other_namespaces: Vec::new(),
             certificates: Vec::new(),

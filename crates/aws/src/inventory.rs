@@ -68,6 +68,7 @@ async fn summary(
         charges.extend(pools.iter().flat_map(|it| pool::charges_of(&it.observed, prices)));
     }
     Ok(Some(ClusterSummary {
+        local: None,
         name: name.to_owned(),
         location: account.names.region.to_string(),
         kubernetes: format!("1.{}", cluster.minor),

@@ -84,6 +84,7 @@ pub(crate) async fn of(
     Ok(Status {
         warnings: Vec::new(),
         out_of_date: None,
+        load_balancers: None,
         name: cluster.name.clone(),
         target: "eks",
         kubernetes: version,

@@ -17,6 +17,7 @@ mod labels;
 mod local;
 mod machine_types;
 mod network;
+mod network_policies;
 mod node_ports;
 mod pools;
 mod reachability;
@@ -62,13 +63,14 @@ pub fn check(cluster: &Cluster, today: Date, report: &mut Diagnostics) {
         Target::Eks(settings) => eks::check(cluster, settings, report),
         Target::Gke(settings) => gke::check(cluster, settings, report),
         Target::Ignition(settings) => ignition::check(cluster, settings, report),
-        Target::Local(_) => local::check(cluster, report),
+        Target::Local(settings) => local::check(cluster, settings, report),
     }
 }
 
 /// Runs the rules that need the files that the cluster file refers to.
 pub fn check_contents(cluster: &Cluster, contents: &Contents, report: &mut Diagnostics) {
     addons::check_contents(cluster, contents, report);
+    network_policies::check(cluster, contents, report);
     if cluster.access.values().any(|it| it.namespaces.is_some())
         || cluster.service_accounts().next().is_some()
         || cluster.roles().any(|(_, it)| *it != Permissions::default())

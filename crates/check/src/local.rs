@@ -1,15 +1,18 @@
 //! Rules for the `local` target.
 
 use keelyard_spec::rules;
-use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Local, Network};
+use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Local, Network, loopback_address};
+
+use crate::findings::invalid;
 
 /// The oldest minor version that keelyard's component configuration is known to work with.
 const OLDEST_MINOR: u64 = 29;
 
-pub(crate) fn check(cluster: &Cluster, report: &mut Diagnostics) {
+pub(crate) fn check(cluster: &Cluster, settings: &Local, report: &mut Diagnostics) {
     crate::version::check("`local`", cluster.kubernetes, OLDEST_MINOR, report);
     let network = cluster.network.clone().unwrap_or_default();
     ranges(&network, report);
+    mirrors(cluster, settings, report);
     if Network::NODE_MASKS.contains(&network.node_mask()) {
         room_for_nodes(cluster, &network, report);
         cluster
@@ -31,6 +34,24 @@ fn ranges(network: &Network, report: &mut Diagnostics) {
     let limits = [("nodes", network.nodes, 8..=29), ("services", network.services, 12..=27)];
     for (key, range, lengths) in limits {
         crate::network::size(key, range, &lengths, report);
+    }
+}
+
+fn mirrors(cluster: &Cluster, settings: &Local, report: &mut Diagnostics) {
+    for mirrors in settings.registry_mirrors.values() {
+        if mirrors.is_empty() {
+            let help = "add the URL of a mirror, or remove this registry";
+            report.push(invalid(mirrors.span, "this list is empty", help));
+        }
+        let elsewhere = mirrors.iter().filter(|it| loopback_address(it.url()).is_none());
+        for mirror in elsewhere.filter(|_| !settings.egress) {
+            let message = "with `egress: false`, nodes cannot reach this mirror";
+            report.push(
+                Diagnostic::error(rules::CONFLICTING_SETTINGS, mirror.span, message)
+                    .related(cluster.position_of(["local", "egress"]), "the other setting")
+                    .help("use a mirror on `localhost`, or allow egress"),
+            );
+        }
     }
 }
 

@@ -41,6 +41,7 @@ async fn summary(project: Project) -> Result<Option<ClusterSummary>> {
         charges.extend(ours.flat_map(|it| routers.charges_of(&it.observed)));
     }
     Ok(Some(ClusterSummary {
+        local: None,
         name: project.names.cluster.clone(),
         location: project.names.location.clone(),
         kubernetes: cluster.model.current_master_version.clone(),

@@ -52,6 +52,7 @@ pub(crate) async fn of(
     Ok(Status {
         warnings: Vec::new(),
         out_of_date: None,
+        load_balancers: None,
         name: names.cluster.clone(),
         target: "gke",
         kubernetes: version,

@@ -40,6 +40,7 @@ pub(crate) async fn of(
         certificates: Vec::new(),
         outputs: outputs(context),
         out_of_date: None,
+        load_balancers: None,
         warnings: Vec::new(),
     };
     for (name, ca) in secrets.pki.named_cas() {

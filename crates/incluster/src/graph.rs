@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use keelyard_addons::{Bundle, Release, ResourceOutput, Stage};
+use keelyard_addons::{Bundle, Release, ResourceOutput, Stage, StorageClass};
 use keelyard_engine::{Graph, ObjectRef, Ref, Registered, ResourceId};
 use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
@@ -167,7 +167,7 @@ impl InCluster {
             releases: graph.register(releases),
             storage_classes: graph.register(StorageClasses {
                 in_cluster: self.clone(),
-                has_driver: !is_destroy && file.addons.managed.ebs_csi.is_some(),
+                has_driver: !is_destroy && StorageClass::of_provisioner(file).is_some(),
             }),
         };
         // In-cluster objects are deleted before cloud resources, because a finalizer may need a

@@ -66,7 +66,7 @@ impl Delivery {
 impl InCluster {
     /// A warning for each workload whose pods lack the identity that `file` gives them. There are
     /// none if the Kubernetes API does not answer.
-    pub async fn workloads_without_identity(&self, file: &Cluster) -> Result<Vec<String>> {
+    pub(crate) async fn workloads_without_identity(&self, file: &Cluster) -> Result<Vec<String>> {
         let accounts = file.service_accounts().filter_map(|it| Some((it, Delivery::of(it)?)));
         let accounts: Vec<_> = accounts.collect();
         if accounts.is_empty() {

@@ -18,6 +18,7 @@ mod status;
 mod storage_class;
 mod tls;
 mod volumes;
+mod warnings;
 
 use std::path::PathBuf;
 use std::rc::Rc;

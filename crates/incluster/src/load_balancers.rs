@@ -122,9 +122,3 @@ impl Kind for LoadBalancers {
         self.0.remove(async || self.0.client().await, address, uid.clone(), job).await
     }
 }
-
-/// The host name or IP address of the Service's load balancer, once it has been provisioned.
-pub(crate) fn load_balancer_host(service: &Service) -> Option<String> {
-    let ingress = service.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
-    ingress.hostname.clone().or_else(|| ingress.ip.clone())
-}

@@ -5,12 +5,11 @@ use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::{Secret, Service};
 use keelyard_addons::{Bundle, agones};
 use keelyard_engine::retry_read;
-use keelyard_target::{ApiAccess, Certificate, Component, Health, Status};
+use keelyard_target::{ApiAccess, Certificate, Component, Health, LoadBalancer, Status};
 use kube::{Api, Client};
 
 use crate::InCluster;
 use crate::errors::failure;
-use crate::load_balancers::load_balancer_host;
 use crate::releases::{self, Readiness, Record};
 use crate::tls::{CA_KIND, CERTIFICATE_KIND, TlsSecret, needs_renewal};
 
@@ -88,7 +87,7 @@ impl InCluster {
             certificate: take("tls.crt")?,
             key: take("tls.key")?,
             ca: take("ca.crt")?,
-            host: service.as_ref().and_then(load_balancer_host),
+            host: service.as_ref().and_then(LoadBalancer::host_of),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The default StorageClass of an add-on. It is created only if the cluster has no default class,
+//! keelyard's default StorageClass. It is created only if the cluster has no default class,
 //! and then stays, because PVCs refer to it.
 
 use std::time::Duration;
@@ -22,7 +22,7 @@ const DEFAULT_LABEL: &str = "keelyard-default";
 
 pub(crate) struct StorageClasses {
     pub(crate) in_cluster: InCluster,
-    /// Whether the file has a CSI driver, which still needs the class if the file has come to
+    /// Whether the file has a provisioner, which still needs the class if the file has come to
     /// define a default class of its own.
     pub(crate) has_driver: bool,
 }

@@ -64,7 +64,7 @@ async fn build_target(
         keelyard_spec::Target::Eks(settings) => clouds::eks(cluster, settings, prompting).await,
         keelyard_spec::Target::Gke(settings) => clouds::gke(cluster, settings),
         keelyard_spec::Target::Ignition(_) => Ok(Rc::new(ignition(cluster, path, "this")?)),
-        keelyard_spec::Target::Local(settings) => local(cluster, settings),
+        keelyard_spec::Target::Local(settings) => local(cluster, path, settings),
     }
 }
 
@@ -99,15 +99,35 @@ pub(crate) fn ignition(cluster: &Cluster, path: &Path, command: &str) -> Result<
     ))
 }
 
+/// Builds the local target, for a `command` that no other target supports.
+pub(crate) fn local_target(
+    cluster: &Cluster,
+    path: &Path,
+    command: &str,
+) -> Result<Rc<dyn Target>> {
+    let keelyard_spec::Target::Local(settings) = &cluster.target else {
+        bail!(
+            "`{command}` only works on `local` clusters and on rehearsals, and {} has another target",
+            path.display()
+        )
+    };
+    local(cluster, path, settings)
+}
+
 #[cfg(not(target_os = "linux"))]
-fn local(_: &Cluster, _: &keelyard_spec::Local) -> Result<Rc<dyn Target>> {
+fn local(_: &Cluster, _: &Path, _: &keelyard_spec::Local) -> Result<Rc<dyn Target>> {
     bail!("`local` needs Linux, and this is {}; use a Linux VM", std::env::consts::OS)
 }
 
 #[cfg(target_os = "linux")]
-fn local(cluster: &Cluster, settings: &keelyard_spec::Local) -> Result<Rc<dyn Target>> {
+fn local(
+    cluster: &Cluster,
+    path: &Path,
+    settings: &keelyard_spec::Local,
+) -> Result<Rc<dyn Target>> {
     Ok(Rc::new(keelyard_local::Local::new(
         cluster.clone(),
+        path,
         settings,
         &state_directory()?,
         tool_cache()?,

@@ -126,10 +126,10 @@ impl ExaminedFile {
         self.require_no_errors()?;
         let name = self.name();
         let cluster = self.cluster.take().with_context(|| format!("{name} has errors"))?;
-        if !self.file.is_rehearsed {
+        let Some(options) = self.file.rehearsal else {
             return Ok(Rehearsal { cluster, skipped: Vec::new() });
-        }
-        Rehearsal::of(&cluster).with_context(|| {
+        };
+        Rehearsal::of(&cluster, options).with_context(|| {
             format!(
                 "`rehearse` only works on `eks` and `gke` clusters, and {name} has another target"
             )

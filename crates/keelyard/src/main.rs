@@ -8,6 +8,7 @@ mod environment;
 mod exit;
 mod file;
 mod interrupt;
+mod log_reader;
 mod several;
 mod ui;
 

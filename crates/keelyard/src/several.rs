@@ -63,7 +63,7 @@ pub(crate) fn prepare_clouds(files: &[ExaminedFile]) {
 /// For each file, an error if an earlier one describes the same cluster.
 pub(crate) fn duplicates(files: &[ExaminedFile]) -> Vec<Option<Diagnostic>> {
     let rehearsal = |file: &ExaminedFile| {
-        Rehearsal::of(file.cluster().filter(|_| file.file.is_rehearsed)?).map(|it| it.cluster)
+        Rehearsal::of(file.cluster()?, file.file.rehearsal?).map(|it| it.cluster)
     };
     let rehearsals: Vec<_> = files.iter().map(rehearsal).collect();
     let cluster = |index: usize| rehearsals[index].as_ref().or(files[index].cluster());

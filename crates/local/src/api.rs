@@ -22,7 +22,7 @@ pub(crate) async fn connect(state: &State) -> Result<ApiAccess> {
     let Some(record) = state.record()? else { return Ok(ApiAccess::NoCluster) };
     let health = Probe::new(state, &record, Component::ApiServer)?.health().await?;
     // After etcd stops, the API server goes on reporting ready for some seconds.
-    let has_etcd = ProcessLock::in_folder(&state.component(Component::Etcd)).is_held()?;
+    let has_etcd = ProcessLock::in_folder(&state.component(Component::Etcd)).is_running()?;
     Ok(match health {
         Health::Ready if has_etcd => ApiAccess::Connected(client(&record).await?),
         Health::Ready => ApiAccess::Unreachable(Outage::lasting("etcd is stopped")),
@@ -76,7 +76,7 @@ impl Probe {
     }
 
     pub(crate) async fn health(&self) -> Result<Health> {
-        if !self.lock.is_held()? {
+        if !self.lock.is_running()? {
             return Ok(Health::Stopped);
         }
         Ok(match probe(&self.http, &self.url).await {

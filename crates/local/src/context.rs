@@ -1,5 +1,7 @@
 //! The settings and state that all parts of one run share.
 
+use std::path::{PathBuf, absolute};
+
 use anyhow::{Result, ensure};
 use keelyard_bootstrap::Component;
 use keelyard_spec::Cluster;
@@ -7,13 +9,15 @@ use keelyard_tools::ToolCache;
 
 use crate::layout::Layout;
 use crate::process::ProcessLock;
-use crate::state::State;
+use crate::state::{self, State};
 use crate::toolchain::Toolchain;
 
 pub(crate) const OWNER: &str = "local";
 
 pub(crate) struct Context {
     pub(crate) file: Cluster,
+    /// The path of the cluster file.
+    pub(crate) path: PathBuf,
     pub(crate) settings: keelyard_spec::Local,
     pub(crate) state: State,
     pub(crate) tool_cache: ToolCache,
@@ -50,6 +54,15 @@ impl Context {
             );
         }
         Ok(())
+    }
+
+    /// Records the path of the cluster file, for `list`.
+    pub(crate) fn record_source(&self) -> Result<()> {
+        let path = absolute(&self.path)?.display().to_string();
+        if state::read(&self.state.source_file())?.as_ref() == Some(&path) {
+            return Ok(());
+        }
+        state::write(&self.state.source_file(), &path)
     }
 
     pub(crate) fn has_pools(&self) -> bool {

@@ -11,8 +11,13 @@ use keelyard_bootstrap::Ports;
 use keelyard_spec::{Local, Network, Spanned, overlap};
 use serde::{Deserialize, Serialize};
 
+use crate::routes;
+
 /// The prefix of the name of every network interface that keelyard creates.
 pub(crate) const LINK_PREFIX: &str = "ky";
+
+/// A /24 has this many addresses left beside the host and the most nodes that a cluster can have.
+const MAX_LOAD_BALANCERS: usize = 125;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,7 +49,7 @@ impl Layout {
         let seed = u16::from_be_bytes([hash.as_ref()[0], hash.as_ref()[1]]);
         // Very wide routes, such as a VPN's route to 10.0.0.0/8, are ignored, because they would
         // leave no CIDR free.
-        let routed = routed_ranges()?.into_iter().filter(|range| range.prefix_len() > 8);
+        let routed = routes::destinations()?.into_iter().filter(|range| range.prefix_len() > 8);
         let mut taken: Vec<_> =
             routed.chain(others.iter().flat_map(|it| [it.nodes, it.pods])).collect();
 
@@ -111,6 +116,21 @@ impl Layout {
         nth(self.services, 10)
     }
 
+    /// The addresses that load balancers may have. They take them from the end of the node range,
+    /// and nodes from its start, so the two meet only in a small range.
+    pub(crate) fn load_balancer_addresses(&self) -> impl Iterator<Item = Ipv4Addr> {
+        let gateway = self.gateway();
+        self.nodes.hosts().rev().take(MAX_LOAD_BALANCERS).filter(move |it| *it != gateway)
+    }
+
+    #[cfg(test)]
+    pub(crate) fn example(nodes: &str) -> Self {
+        let [nodes, pods, services] =
+            [nodes, "10.9.128.0/17", "10.96.0.0/16"].map(|it| it.parse().expect("a CIDR range"));
+        let ports = Ports { api: 1, etcd: 2, etcd_peer: 3, controller_manager: 4, scheduler: 5 };
+        Self { id: "a".to_owned(), nodes, pods, services, node_mask: 24, ports }
+    }
+
     pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
         let room = Local::nodes_in(self.nodes.prefix_len()).min(Local::MAX_NODES);
         let pod_cidrs =
@@ -125,19 +145,6 @@ impl Layout {
 
 fn nth(range: Ipv4Net, index: u32) -> Ipv4Addr {
     (range.network().to_bits() + index).into()
-}
-
-/// The destinations in this machine's routing table.
-pub(crate) fn routed_ranges() -> Result<Vec<Ipv4Net>> {
-    let table = fs_err::read_to_string("/proc/self/net/route")?;
-    let ranges = table.lines().skip(1).filter_map(|line| {
-        let column = |index| {
-            let bits = u32::from_str_radix(line.split_whitespace().nth(index)?, 16).ok()?;
-            Some(Ipv4Addr::from(bits.to_ne_bytes()))
-        };
-        Ipv4Net::with_netmask(column(1)?, column(7)?).ok()
-    });
-    Ok(ranges.collect())
 }
 
 /// Five consecutive free ports, below the range of node ports and the kernel's ephemeral range.

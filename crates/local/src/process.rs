@@ -5,7 +5,6 @@
 //! a reboot.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -17,7 +16,7 @@ use nix::libc::{self, c_short};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::state::if_present;
+use crate::state::{self, if_present};
 
 pub(crate) struct ProcessLock(PathBuf);
 
@@ -26,8 +25,9 @@ impl ProcessLock {
         Self(folder.join("alive"))
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.0
+    /// Creates the file for a process that is about to start, and records the time.
+    pub(crate) fn prepare_start(&self) -> Result<()> {
+        state::write_private(&self.0, b"").map(drop)
     }
 
     /// Takes the lock for this process, until it exits or closes the file.
@@ -41,13 +41,37 @@ impl ProcessLock {
         Ok(self.holder()?.is_some())
     }
 
+    /// Whether the lock is held by a process that `stop` has not begun to end.
+    pub(crate) fn is_running(&self) -> Result<bool> {
+        Ok(self.is_held()? && !self.is_marked_stopped())
+    }
+
+    /// Makes the holder count as stopped while it is still ending, so that an apply replaces it.
+    pub(crate) fn mark_stopped(&self) {
+        // The process may never have existed, and a full disk must not keep it running.
+        let _ = File::create(self.stop_mark());
+    }
+
+    pub(crate) fn is_marked_stopped(&self) -> bool {
+        self.stop_mark().exists()
+    }
+
+    /// Call this only after the old process has ended.
+    pub(crate) fn unmark_stopped(&self) -> Result<()> {
+        Ok(if_present(fs::remove_file(self.stop_mark())).map(drop)?)
+    }
+
+    fn stop_mark(&self) -> PathBuf {
+        self.0.with_file_name("stopped")
+    }
+
     /// When the holder started. The lock file is rewritten just before each start.
     pub(crate) fn started(&self) -> Result<SystemTime> {
         Ok(fs::metadata(&self.0)?.modified()?)
     }
 
-    /// Whether the holder has been running for longer than a start can take.
-    pub(crate) fn is_past_start_timeout(&self) -> Result<bool> {
+    /// Whether the file was last touched longer ago than a start can take.
+    pub(crate) fn is_stale(&self) -> Result<bool> {
         Ok(self.started()?.elapsed().is_ok_and(|age| age > Duration::from_mins(3)))
     }
 
@@ -59,7 +83,7 @@ impl ProcessLock {
     }
 
     /// Sends `signal` to the holder, if there is one.
-    pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
+    fn signal(&self, signal: Signal) -> Result<()> {
         let Some(pid) = self.holder()? else { return Ok(()) };
         // The PID of a process in another PID namespace reads as 0, which `kill` would take to mean
         // our whole process group.
@@ -68,6 +92,15 @@ impl ProcessLock {
             Err(Errno::ESRCH) => Ok(()),
             outcome => Ok(outcome?),
         }
+    }
+
+    /// Kills the holder, and blocks until it has released the lock.
+    pub(crate) fn kill(&self) -> Result<()> {
+        self.signal(Signal::SIGKILL)?;
+        while self.is_held()? {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(())
     }
 
     /// Sends SIGTERM to the holder, and SIGKILL if it is still running after `grace`.
@@ -94,43 +127,4 @@ impl ProcessLock {
 fn whole_file() -> Result<libc::flock> {
     let l_type = c_short::try_from(libc::F_WRLCK)?;
     Ok(libc::flock { l_type, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 })
-}
-
-/// The output of a program since its last start.
-pub(crate) struct Log(PathBuf);
-
-impl Log {
-    /// How many bytes are read from either end of the log, however long the log is.
-    const EXCERPT: u32 = 16 << 10;
-
-    pub(crate) fn in_folder(folder: &Path) -> Self {
-        Self(folder.join("log"))
-    }
-
-    /// Starts an empty log. The previous log is kept, because it may show why a restart was needed.
-    pub(crate) fn begin(&self) -> Result<File> {
-        if_present(fs::rename(&self.0, self.0.with_extension("previous")))?;
-        Ok(fs::File::create(&self.0)?.into_file())
-    }
-
-    pub(crate) fn head(&self) -> String {
-        self.excerpt(|_| 0).unwrap_or_default()
-    }
-
-    /// The path of the log and its last lines, for an error message.
-    pub(crate) fn tail(&self) -> String {
-        let text = self.excerpt(|length| length.saturating_sub(Self::EXCERPT.into()));
-        let text = text.unwrap_or_default();
-        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-        let last = lines[lines.len().saturating_sub(3)..].join("\n  ");
-        format!("{} ends:\n  {last}", self.0.display())
-    }
-
-    fn excerpt(&self, start: impl Fn(u64) -> u64) -> std::io::Result<String> {
-        let mut file = File::open(&self.0)?;
-        file.seek(SeekFrom::Start(start(file.metadata()?.len())))?;
-        let mut bytes = Vec::new();
-        file.take(Self::EXCERPT.into()).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    }
 }

@@ -1,22 +1,24 @@
 //! The status of a local cluster.
 
-use crate::state::State;
-use crate::toolchain::Toolchain;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 use futures::future::try_join_all;
+use k8s_openapi::api::core::v1::Service;
 use keelyard_bootstrap::Component;
+use keelyard_engine::Failure;
 use keelyard_target::{
-    self as target, Certificate, ClusterSummary, NodeStatus, Outputs, PoolStatus, Status,
+    self as target, Certificate, LoadBalancer, NodeStatus, Outputs, PoolStatus, Status,
 };
 use keelyard_tools::Tool;
+use kube::api::{Api, ListParams};
 
-use crate::api::Probe;
+use crate::api::{self, Probe};
 use crate::context::Context;
-use crate::kinds::{LivePool, started_version};
-use crate::state::ClusterRecord;
+use crate::kinds::{LivePool, controller_health, started_version};
+use crate::state::{ClusterRecord, State};
+use crate::toolchain::Toolchain;
+use crate::{controller, disk, images};
 
 pub(crate) async fn of(context: &Context, record: &ClusterRecord) -> Result<Status> {
     let state = &context.state;
@@ -27,21 +29,36 @@ pub(crate) async fn of(context: &Context, record: &ClusterRecord) -> Result<Stat
             health: Probe::new(state, record, component)?.health().await?,
         })
     }));
-    let (control_plane, pools) = (control_plane.await?, LivePool::all(state).await);
+    let (mut control_plane, pools) = (control_plane.await?, LivePool::all(state).await);
+    control_plane.extend(controller_health(state)?.map(|health| target::Component {
+        name: controller::NAME.to_owned(),
+        version: None,
+        health,
+    }));
     let certificates = (record.pki.named_cas().into_iter())
         .map(|(name, ca)| Ok(Certificate { name: name.to_owned(), expires: ca.expires()? }));
     Ok(Status {
-        warnings: Vec::new(),
+        warnings: disk::shortage(state.folder())
+            .into_iter()
+            .chain(images::failures(state)?)
+            .collect(),
+        load_balancers: load_balancers(state).await?,
         out_of_date: None,
         name: context.file.name.to_string(),
         target: "local",
         kubernetes: record.kubernetes.to_string(),
         control_plane,
-        pools: pools.map_err(keelyard_engine::Failure::into_error)?.into_iter().map(pool).collect(),
+        pools: pools.map_err(Failure::into_error)?.into_iter().map(pool).collect(),
         addons: Vec::new(),
         certificates: certificates.collect::<Result<_>>()?,
         outputs: outputs(state, &context.toolchain()?, record),
     })
+}
+
+async fn load_balancers(state: &State) -> Result<Option<Vec<LoadBalancer>>> {
+    let Some(client) = api::client_if_up(state).await? else { return Ok(None) };
+    let services = Api::<Service>::all(client).list(&ListParams::default()).await?;
+    Ok(Some(services.iter().filter_map(LoadBalancer::of).collect()))
 }
 
 fn pool(LivePool { record, nodes, .. }: LivePool) -> PoolStatus {
@@ -71,21 +88,4 @@ pub(crate) fn outputs(state: &State, toolchain: &Toolchain, record: &ClusterReco
     ]);
     outputs.extend(kubectl.map(|it| ("kubectl", it.program("kubectl").display().to_string())));
     outputs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
-}
-
-/// The clusters in the state directory, whether or not they are running.
-pub fn clusters(state_folder: &Path) -> Result<Vec<ClusterSummary>> {
-    let mut all = Vec::new();
-    for name in State::new(state_folder, "any").layouts_by_cluster().into_keys() {
-        let state = State::new(state_folder, &name);
-        let Some(record) = state.record()? else { continue };
-        all.push(ClusterSummary {
-            name,
-            location: state.folder().display().to_string(),
-            kubernetes: record.kubernetes.to_string(),
-            nodes: state.pools()?.iter().map(|it| it.nodes.len()).sum::<usize>().try_into()?,
-            charges: Vec::new(),
-        });
-    }
-    Ok(all)
 }

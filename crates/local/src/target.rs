@@ -2,37 +2,59 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
 use keelyard_addons::Bundle;
+use keelyard_bootstrap::Component;
 use keelyard_engine::{Graph, Plan};
-use keelyard_spec::{Cluster, Diagnostic};
+use keelyard_spec::{Cluster, Diagnostic, KubernetesVersion};
 use keelyard_store::Lock;
-use keelyard_target::lock::{self, Backend};
+use keelyard_target::lock::{self, Backend, Locked};
 use keelyard_target::{
-    ApiAccess, Capabilities, Coverage, DownloadProgress, Goal, Infrastructure, Kubeconfig,
-    LiveVersions, LoadedImages, Location, Prompting, RunContext, Status, Target,
+    ApiAccess, Capabilities, Coverage, DownloadProgress, Goal, ImageArchive, Infrastructure,
+    Kubeconfig, LiveVersions, LoadedImages, Location, LogFiles, Prompting, RunContext, Status,
+    Target,
 };
-use keelyard_tools::ToolCache;
+use keelyard_tools::{Tool, ToolCache};
 
+use crate::api::POLL_INTERVAL;
 use crate::context::{Context, OWNER};
+use crate::process::ProcessLock;
 use crate::state::State;
 use crate::toolchain::path_for_nodes;
-use crate::{api, images, internal, kinds, root, status};
+use crate::{api, disk, images, internal, kinds, log, root, status, stop};
+
+/// How long a run waits for the lock of a cluster that another run is stopping.
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Local(Rc<Context>);
 
 impl Local {
     pub fn new(
         file: Cluster,
+        path: &Path,
         settings: &keelyard_spec::Local,
         state: &Path,
         tool_cache: ToolCache,
     ) -> Self {
         let state = State::new(state, file.name.as_str());
-        Self(Rc::new(Context { file, settings: settings.clone(), state, tool_cache }))
+        Self(Rc::new(Context {
+            file,
+            path: path.to_owned(),
+            settings: settings.clone(),
+            state,
+            tool_cache,
+        }))
+    }
+
+    /// A minor version that is likely to be available, although the file's is not.
+    fn other_minor(&self) -> Result<u64> {
+        let wanted = self.0.file.kubernetes.minor;
+        let running = self.0.state.record()?.map(|it| it.kubernetes.minor);
+        let mut known = running.into_iter().chain([KubernetesVersion::RECOMMENDED.minor]);
+        Ok(known.find(|it| *it != wanted).unwrap_or(wanted.saturating_sub(1)))
     }
 }
 
@@ -65,7 +87,21 @@ impl Target for Local {
     }
 
     fn lock_state_directory(&self) -> Result<Option<Lock>> {
-        let lock = lock::directory(self.0.state.folder(), self.0.file.name.as_str())?;
+        let (state, name) = (&self.0.state, self.0.file.name.as_str());
+        let etcd = ProcessLock::in_folder(&state.component(Component::Etcd));
+        let deadline = Instant::now() + STOP_TIMEOUT;
+        let lock = loop {
+            match lock::directory(state.folder(), name) {
+                Err(error)
+                    if error.is::<Locked>()
+                        && etcd.is_marked_stopped()
+                        && Instant::now() < deadline =>
+                {
+                    std::thread::sleep(POLL_INTERVAL);
+                }
+                lock => break lock.map_err(|error| disk::explain(state.folder(), error))?,
+            }
+        };
         self.0.require_same_network_namespace()?;
         Ok(Some(lock))
     }
@@ -99,6 +135,9 @@ impl Target for Local {
     ) -> Result<()> {
         if plan.changes.iter().any(kinds::starts_programs) {
             self.fetch_tools(tools).await?;
+            if let Some(shortage) = self.host_problem() {
+                bail!("{shortage}; free some space, and run the command again");
+            }
         }
         // sudo comes last, so that its cached credentials cannot expire during a slow download.
         if plan.changes.iter().any(kinds::needs_root) {
@@ -108,7 +147,25 @@ impl Target for Local {
     }
 
     async fn fetch_tools(&self, tools: &dyn DownloadProgress) -> Result<()> {
-        self.0.toolchain()?.fetch(self.0.has_pools(), tools).await
+        let toolchain = self.0.toolchain()?;
+        let outcome = toolchain.fetch(self.0.has_pools(), tools).await;
+        if self.0.file.is_rehearsal() && toolchain.get(Tool::Kubernetes).is_err() {
+            let (wanted, other) = (self.0.file.kubernetes.minor, self.other_minor()?);
+            return outcome.map_err(|error| anyhow!("{error:#}\nTo rehearse on another version than 1.{wanted}, add a flag such as `--kubernetes 1.{other}`."));
+        }
+        outcome
+    }
+
+    fn record_apply(&self) -> Result<()> {
+        // An apply may be what frees a full disk.
+        if self.0.state.record()?.is_none() || self.host_problem().is_some() {
+            return Ok(());
+        }
+        self.0.record_source()
+    }
+
+    fn host_problem(&self) -> Option<String> {
+        disk::shortage(self.0.state.folder())
     }
 
     async fn connect(&self) -> Result<ApiAccess> {
@@ -126,11 +183,15 @@ impl Target for Local {
         crate::api::admin_kubeconfig(&record, &name).map(Some)
     }
 
-    async fn load_image(&self, archive: &Path) -> Result<LoadedImages> {
-        let name = &self.0.file.name;
-        self.0.state.record()?.with_context(|| {
-            format!("there is no cluster named {name}; run `keelyard apply` first")
-        })?;
+    async fn load_image(&self, archive: ImageArchive) -> Result<LoadedImages> {
         images::load(&self.0.state, archive).await
+    }
+
+    async fn stop(&self, prompting: Prompting) -> Result<()> {
+        stop::stop(&self.0.state, &self.0.state.existing_record()?, prompting).await
+    }
+
+    fn logs(&self) -> Result<Vec<LogFiles>> {
+        log::all(&self.0.state)
     }
 }

@@ -12,7 +12,7 @@ use keelyard_target::{Coverage, Health, Status};
 use crate::consent::Consenting;
 use crate::round::needs_follow_up;
 use crate::run::{Desired, Run};
-use crate::{CheckedFile, Consent, Host, Intent, Interrupt, Options, StopReason};
+use crate::{CheckedFile, Consent, Host, Intent, Interrupt, Options, StopReason, host_problem};
 
 /// The cluster, its contents, a load balancer's certificate and the pods that this certificate
 /// restarts each take at most one round. The remaining rounds are for anything that fails
@@ -70,11 +70,13 @@ impl Prepared {
         let Self { mut run, consent } = self;
         let lock = run.lock()?;
         let mut apply = Apply { consent, interrupt, shown_notes: HashSet::new() };
+        let (target, reporter) = (Rc::clone(&run.target), Rc::clone(&run.request.reporter));
         let work = async {
             interrupt.until_stopped(lock.take()).await?;
             Box::pin(apply.through_each_upgrade_step(run)).await
         };
-        Box::pin(lock.hold(interrupt.until_aborted(work))).await
+        let work = Box::pin(lock.hold(interrupt.until_aborted(work)));
+        host_problem::watch_during(work, &*target, &*reporter).await
     }
 }
 
@@ -118,6 +120,7 @@ impl Apply<'_> {
                 run.approve(proposal, &mut self.consent).await
             };
             let proposal = Box::pin(interrupt.until_stopped(approved)).await?;
+            run.target.record_apply()?;
             if proposal.plan.changes.is_empty() {
                 if round == 0 {
                     run.reporter().proposal(&proposal)?;
@@ -141,7 +144,7 @@ impl Apply<'_> {
             };
             if status.is_healthy() {
                 if run.coverage() == Coverage::Full {
-                    let warnings = run.in_cluster.workloads_without_identity(&run.cluster);
+                    let warnings = run.in_cluster.warnings(&run.cluster);
                     interrupt
                         .until_stopped(warnings)
                         .await?

@@ -23,7 +23,7 @@ pub use diagnostic::{Diagnostic, Diagnostics, Severity, quoted};
 pub use layers::{Sources, is_opaque};
 pub use outline::Outline;
 pub use read::{Map, Narrowed, Tracked, closest, is_typo_of};
-pub use rehearsal::{Rehearsal, placeholder as rehearsal_placeholder};
+pub use rehearsal::{Labels, Rehearsal, RehearsalOptions, placeholder as rehearsal_placeholder};
 pub use settings::*;
 pub use source::{Position, Source, Span, Spanned, path_name};
 pub use yaml::go_integer;

@@ -101,6 +101,7 @@ rules! {
     MISSING_KEY = "missing-key", Error;
     MISSING_PERMISSION = "missing-permission", ErrorOrWarning;
     NAME_TOO_LONG = "name-too-long", Error;
+    NETWORK_POLICY_NOT_ENFORCED = "network-policy-not-enforced", Warning;
     NO_AUTOSCALER = "no-autoscaler", Warning;
     NO_CHANNEL = "no-channel", Warning;
     NO_ETCD = "no-etcd", Error;

@@ -30,7 +30,8 @@ impl Lock {
             }
             // The previous holder may have deleted the directory as it released the lock.
             if directory.metadata()?.nlink() > 0 {
-                write_private(&path.join(HOLDER), holder.as_bytes())?;
+                // A full disk must not block the destroy that would free it.
+                let _ = write_private(&path.join(HOLDER), holder.as_bytes());
                 return Ok(Some(Self { directory: path.to_owned(), _held: directory }));
             }
         }

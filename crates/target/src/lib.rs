@@ -10,7 +10,7 @@ pub mod lock;
 mod status;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -33,7 +33,8 @@ pub use kubeconfig::{certificate_user, kubeconfig};
 pub use location::{Location, RunContext};
 use nix::unistd::{User, getuid};
 pub use status::{
-    Certificate, CloudPool, ClusterSummary, Component, Health, NodeStatus, PoolStatus, Status,
+    Certificate, CloudPool, ClusterSummary, Component, Health, LoadBalancer, LocalSummary,
+    NodeStatus, PoolStatus, RunState, Status,
 };
 
 /// The cluster of one cluster file, on any target.
@@ -107,6 +108,17 @@ pub trait Target {
         Ok(())
     }
 
+    /// Records that the cluster file is being applied, if the target keeps such a record.
+    fn record_apply(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// A problem of this machine, such as a full disk, that makes the cluster fail in ways that do
+    /// not name it.
+    fn host_problem(&self) -> Option<String> {
+        None
+    }
+
     /// Reads a secret from the cloud's secret store.
     async fn read_secret(&self, secret: &SecretLocation) -> Result<StoredSecret> {
         bail!("this target cannot read {secret}")
@@ -127,11 +139,21 @@ pub trait Target {
     async fn kubeconfig(&self, program: &Path) -> Result<Option<Kubeconfig>>;
 
     /// Loads the images in an archive onto every node, including nodes that start later.
-    async fn load_image(&self, _: &Path) -> Result<LoadedImages> {
+    async fn load_image(&self, _: ImageArchive) -> Result<LoadedImages> {
         bail!(
             "`load-image` only works on `local` clusters; push the image to a registry that the \
              nodes can reach"
         )
+    }
+
+    /// Ends the processes of a cluster that exists, and keeps its data.
+    async fn stop(&self, _: Prompting) -> Result<()> {
+        bail!("this target cannot stop a cluster")
+    }
+
+    /// The logs of the cluster's programs that are on this machine.
+    fn logs(&self) -> Result<Vec<LogFiles>> {
+        Ok(Vec::new())
     }
 }
 
@@ -185,6 +207,22 @@ pub enum StoredSecret {
     Denied(String),
     /// No credentials could read the secret, for this reason.
     Missing(String),
+}
+
+pub struct ImageArchive {
+    /// The archive's name in messages.
+    pub title: String,
+    pub content: Box<dyn std::io::Read + Send>,
+}
+
+/// The log of one program.
+pub struct LogFiles {
+    /// The node that the program runs on, if any.
+    pub node: Option<String>,
+    pub program: &'static str,
+    /// What the log held before it was last rotated, or before the program last started.
+    pub previous: PathBuf,
+    pub current: PathBuf,
 }
 
 pub struct LoadedImages {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::core::v1::{Node, Service};
 use kube::ResourceExt;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -19,6 +19,9 @@ pub struct Status {
     pub pools: Vec<PoolStatus>,
     /// The add-ons and charts.
     pub addons: Vec<Component>,
+    /// The Services of the type `LoadBalancer`, if the target lists them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_balancers: Option<Vec<LoadBalancer>>,
     pub certificates: Vec<Certificate>,
     /// Ids, addresses and paths that scripts can use.
     pub outputs: BTreeMap<String, String>,
@@ -39,6 +42,33 @@ pub struct ClusterSummary {
     pub kubernetes: String,
     pub nodes: u32,
     pub charges: Vec<keelyard_engine::Charge>,
+    pub local: Option<LocalSummary>,
+}
+
+/// What only a local cluster has in its summary.
+#[derive(Clone)]
+pub struct LocalSummary {
+    pub state: RunState,
+    /// The path of the cluster file that was last applied.
+    pub file: Option<String>,
+}
+
+/// Whether all, none or some of a local cluster's processes are running.
+#[derive(Clone, Copy)]
+pub enum RunState {
+    Running,
+    Stopped,
+    Partial,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoadBalancer {
+    pub namespace: String,
+    pub service: String,
+    /// This is `None` until the load balancer has been provisioned.
+    pub address: Option<String>,
+    /// Each port with its protocol, as in `53/UDP`.
+    pub ports: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -114,8 +144,49 @@ impl Status {
             .filter(|(_, health)| !health.is_ready())
     }
 
+    /// Whether neither the control plane nor any node is running.
+    pub fn is_stopped(&self) -> bool {
+        let control_plane = self.control_plane.iter().map(|it| &it.health);
+        !self.control_plane.is_empty()
+            && control_plane
+                .chain(self.nodes().map(|it| &it.health))
+                .all(|it| *it == Health::Stopped)
+    }
+
     pub fn is_healthy(&self) -> bool {
         self.unhealthy_components().next().is_none()
+    }
+}
+
+impl RunState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Stopped => "stopped",
+            Self::Partial => "partly running",
+        }
+    }
+}
+
+impl LoadBalancer {
+    /// Returns `None` unless `service` has the type `LoadBalancer`.
+    pub fn of(service: &Service) -> Option<Self> {
+        let spec =
+            service.spec.as_ref().filter(|it| it.type_.as_deref() == Some("LoadBalancer"))?;
+        let ports = (spec.ports.iter().flatten())
+            .map(|it| format!("{}/{}", it.port, it.protocol.as_deref().unwrap_or("TCP")));
+        Some(Self {
+            namespace: service.namespace()?,
+            service: service.name_any(),
+            address: Self::host_of(service),
+            ports: ports.collect(),
+        })
+    }
+
+    /// The host name or IP address of the Service's load balancer, once it has been provisioned.
+    pub fn host_of(service: &Service) -> Option<String> {
+        let ingress = service.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
+        ingress.hostname.clone().or_else(|| ingress.ip.clone())
     }
 }
 

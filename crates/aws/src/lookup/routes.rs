@@ -88,7 +88,7 @@ impl Vpc<'_> {
             (LoadBalancerKind::Internal, "kubernetes.io/role/internal-elb"),
         ];
         let missing = schemes.into_iter().filter(|(scheme, tag)| {
-            file.addons.exposures().any(|it| it.in_cloud() == *scheme)
+            file.addons.exposures().any(|it| it.kind() == *scheme)
                 && self.subnets.iter().all(|subnet| !subnet.tags.contains_key(*tag))
         });
         let finding = |(_, tag)| {

@@ -60,7 +60,7 @@ fn exposure(
             }
             .excludes([("allow", allow.position())], report);
         }
-        None if !is_cloud(file) => {
+        None if !file.has_load_balancers() => {
             let reason = "on this target, the Service has no load balancer unless you set `balancer: public`";
             unsupported(
                 "a Service without a load balancer",

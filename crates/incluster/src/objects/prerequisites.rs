@@ -1,6 +1,7 @@
 //! Which objects must exist before others are created.
 
 use kube::core::GroupVersionKind;
+use serde_json::Value;
 
 use super::category::{Category, is_crd};
 use super::desired::DesiredObject;
@@ -23,6 +24,8 @@ pub(crate) enum Prerequisite {
         kind: &'static str,
         name: String,
     },
+    /// A rehearsal creates a usual class that a PVC names, so the file's own class must come first.
+    StorageClass(String),
 }
 
 /// Each kind of class, with the field of the pod spec that refers to it.
@@ -48,6 +51,9 @@ impl DesiredObject {
         if let Some((kind, _)) = CLASSES.into_iter().find(|(kind, _)| *kind == self.r#type.kind) {
             return Some(Prerequisite::Class { kind, name: self.name.clone() });
         }
+        if self.r#type == GroupVersionKind::gvk("storage.k8s.io", "v1", "StorageClass") {
+            return Some(Prerequisite::StorageClass(self.name.clone()));
+        }
         let spec = &self.object["spec"];
         let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
         is_crd(&self.r#type.group, &self.r#type.kind)
@@ -65,7 +71,15 @@ impl DesiredObject {
             .into_iter()
             .find_map(|path| self.object.pointer(path)?["serviceAccountName"].as_str());
         let account = account.map(|name| self.service_account(name));
-        classes.chain(account).chain(self.namespace_prerequisite()).chain([self.crd_prerequisite()])
+        let mut storage_classes = Vec::new();
+        if self.r#type.kind != "CustomResourceDefinition" {
+            add_storage_classes(&self.object["spec"], &mut storage_classes);
+        }
+        classes
+            .chain(storage_classes)
+            .chain(account)
+            .chain(self.namespace_prerequisite())
+            .chain([self.crd_prerequisite()])
     }
 
     fn service_account(&self, name: &str) -> Prerequisite {
@@ -79,5 +93,15 @@ impl DesiredObject {
 
     pub(super) fn crd_prerequisite(&self) -> Prerequisite {
         Prerequisite::Crd { group: self.r#type.group.clone(), kind: self.r#type.kind.clone() }
+    }
+}
+
+/// Adds the class of each PVC and of each template for one, at any depth.
+fn add_storage_classes(value: &Value, found: &mut Vec<Prerequisite>) {
+    let class = value["storageClassName"].as_str();
+    found.extend(class.map(|it| Prerequisite::StorageClass(it.to_owned())));
+    let members = value.as_object().into_iter().flat_map(serde_json::Map::values);
+    for child in members.chain(value.as_array().into_iter().flatten()) {
+        add_storage_classes(child, found);
     }
 }

@@ -1,6 +1,7 @@
 //! Helm releases. Helm installs, upgrades and uninstalls them, and keelyard reads their state from
 //! Helm's release records.
 
+mod claims;
 mod comparison;
 mod crds;
 mod diff;

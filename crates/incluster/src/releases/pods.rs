@@ -11,20 +11,37 @@ use kube::api::{Api, ListParams, LogParams, ObjectMeta};
 use kube::{Client, ResourceExt};
 use serde_json::Value;
 
+use super::claims;
 use crate::objects::Address;
 
 const LOG_LINES: i64 = 10;
 const LOG_BYTES: i64 = 4096;
 
+/// What a pod is stuck on, in the order in which it meets them. A pod that crashes often does so
+/// only because another one has not got that far.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Obstacle {
+    Volume,
+    Scheduling,
+    Start,
+    Crash,
+    Other,
+}
+
 pub(crate) struct Diagnosis {
+    pub(super) obstacle: Obstacle,
     /// The cause, in one line.
     pub(crate) summary: String,
     log: String,
 }
 
 impl Diagnosis {
-    pub(super) fn new(summary: &str) -> Self {
-        Self { summary: redact(summary, RedactionLevel::ExternalOutput), log: String::new() }
+    pub(super) fn new(obstacle: Obstacle, summary: &str) -> Self {
+        Self {
+            obstacle,
+            summary: redact(summary, RedactionLevel::ExternalOutput),
+            log: String::new(),
+        }
     }
 }
 
@@ -77,9 +94,16 @@ async fn diagnose_newest(client: &Client, mut pods: Vec<Pod>) -> Option<Diagnosi
     pods.retain(|pod| pod.metadata.deletion_timestamp.is_none());
     pods.sort_by_key(ResourceExt::creation_timestamp);
     for pod in pods.iter().rev() {
-        if let Some(Diagnosis { summary, log }) = diagnose(client, pod).await {
+        let is_scheduled = pod.spec.as_ref().is_some_and(|it| it.node_name.is_some());
+        if !is_scheduled && let Some(summary) = claims::of_pod(client, pod).await {
+            return Some(Diagnosis::new(Obstacle::Volume, &summary));
+        }
+        if let Some(found) = diagnose(client, pod).await {
             let (namespace, name) = (pod.namespace().unwrap_or_default(), pod.name_any());
-            return Some(Diagnosis { summary: format!("pod {namespace}/{name} {summary}"), log });
+            return Some(Diagnosis {
+                summary: format!("pod {namespace}/{name} {}", found.summary),
+                ..found
+            });
         }
     }
     None
@@ -96,7 +120,7 @@ async fn diagnose(client: &Client, pod: &Pod) -> Option<Diagnosis> {
     if let Some(unscheduled) = condition("PodScheduled").filter(|it| it.status == "False") {
         let message = unscheduled.message.as_deref().unwrap_or_default();
         let reason = message.split(" preemption:").next().unwrap_or_default();
-        return Some(Diagnosis::new(&format!("is unschedulable: {reason}")));
+        return Some(Diagnosis::new(Obstacle::Scheduling, &format!("is unschedulable: {reason}")));
     }
     let containers =
         status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
@@ -105,7 +129,14 @@ async fn diagnose(client: &Client, pod: &Pod) -> Option<Diagnosis> {
             return Some(diagnose);
         }
     }
-    Some(Diagnosis::new(&format!("is not ready: {}", last_warning(client, &pod.metadata).await?)))
+    // A pod that is still pending on its node lacks something, such as a Secret that it mounts.
+    let is_pending =
+        status.phase.as_deref() == Some("Pending") && status.init_container_statuses.is_none();
+    let obstacle = if is_pending { Obstacle::Start } else { Obstacle::Other };
+    Some(Diagnosis::new(
+        obstacle,
+        &format!("is not ready: {}", last_warning(client, &pod.metadata).await?),
+    ))
 }
 
 async fn of_container(
@@ -119,10 +150,16 @@ async fn of_container(
         let (reason, message) =
             (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
         if reason.contains("Image") {
-            return Some(Diagnosis::new(&format!("cannot pull the image {image}: {message}")));
+            return Some(Diagnosis::new(
+                Obstacle::Start,
+                &format!("cannot pull the image {image}: {message}"),
+            ));
         }
         if reason.ends_with("Error") {
-            return Some(Diagnosis::new(&format!("cannot start container {name}: {message}")));
+            return Some(Diagnosis::new(
+                Obstacle::Start,
+                &format!("cannot start container {name}: {message}"),
+            ));
         }
     }
     let termination =
@@ -143,6 +180,7 @@ async fn of_container(
     let reason =
         termination.reason.as_deref().filter(|it| *it != "Error").map(|it| format!(" ({it})"));
     Some(Diagnosis {
+        obstacle: Obstacle::Crash,
         summary: format!(
             "is crashing: container {name} exited with code {}{}",
             termination.exit_code,

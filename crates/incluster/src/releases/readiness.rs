@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::anyhow;
 use keelyard_engine::{Failure, Result};
 use keelyard_redact::printable;
+use keelyard_target::LoadBalancer;
 use kube::Client;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Record;
-use super::pods::{self, Diagnosis};
-use crate::load_balancers::load_balancer_host;
+use super::pods::{self, Diagnosis, Obstacle};
 use crate::objects::{Address, true_conditions};
 use crate::reader;
 
@@ -40,6 +40,15 @@ impl Readiness {
         Self::among(record, &reader::Objects::read(client, watched(record), None).await?)
     }
 
+    /// The readiness of one workload, which need not belong to a release.
+    pub(crate) fn of_workload(address: Address, object: Value) -> Self {
+        let is_ready = is_rolled_out(&address.resource.kind, &object);
+        Self {
+            unready: Vec::from_iter((!is_ready).then_some((address, object))),
+            ..Self::default()
+        }
+    }
+
     /// Judges readiness from `live`, which must already hold the objects of `record`.
     pub(super) fn among(record: &Record, live: &reader::Objects) -> Result<Self> {
         let mut readiness = Self::default();
@@ -54,7 +63,7 @@ impl Readiness {
             };
             let is_ready = if kind == "Service" {
                 let load_balancer =
-                    Deserialize::deserialize(object).ok().as_ref().and_then(load_balancer_host);
+                    Deserialize::deserialize(object).ok().as_ref().and_then(LoadBalancer::host_of);
                 let needs_load_balancer =
                     record.awaits_load_balancers() && object["spec"]["type"] == "LoadBalancer";
                 readiness
@@ -77,15 +86,18 @@ impl Readiness {
         (!self.unready.is_empty()).then(|| "not ready".to_owned())
     }
 
-    /// The most specific available reason why the release is not ready.
+    /// The reason why the release is not ready. Of several, it is the one that is least likely to
+    /// be an effect of the others.
     pub(crate) async fn diagnose(&self, client: &Client) -> Option<Diagnosis> {
         if let Some(title) = self.missing.first() {
-            return Some(Diagnosis::new(&format!("{title} is missing")));
+            return Some(Diagnosis::new(Obstacle::Other, &format!("{title} is missing")));
         }
+        let mut diagnoses = Vec::new();
         for (address, object) in &self.unready {
-            if let Some(diagnosis) = pods::of_workload(client, address, object).await {
-                return Some(diagnosis);
-            }
+            diagnoses.extend(pods::of_workload(client, address, object).await);
+        }
+        if let Some(first) = diagnoses.into_iter().min_by_key(|it| it.obstacle) {
+            return Some(first);
         }
         let (address, object) = self.unready.first()?;
         let problem = if address.resource.kind == "Service" {
@@ -103,7 +115,7 @@ impl Readiness {
             }
         };
         let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
-        Some(Diagnosis::new(&format!("{} {problem}{reason}", address.title())))
+        Some(Diagnosis::new(Obstacle::Other, &format!("{} {problem}{reason}", address.title())))
     }
 }
 

@@ -13,6 +13,7 @@ use keelyard_engine::{
     Consequence, Consequences, Diff, DisplayValue, Effect, Found, Inputs, Job, Kind, Listing,
     Ownership, Policy, Ref, Result,
 };
+use keelyard_target::LoadBalancer;
 use kube::api::{Api, ListParams, Patch, PatchParams};
 use kube::{Client, ResourceExt};
 use serde_json::json;
@@ -20,7 +21,6 @@ use serde_json::json;
 use super::{CERTIFICATE_KIND, CertificateAuthorities, TlsSecret, day, needs_renewal};
 use crate::InCluster;
 use crate::errors::{failure, if_found};
-use crate::load_balancers::load_balancer_host;
 
 /// The tolerance for clocks that disagree.
 const CLOCK_SKEW: Duration = Duration::from_hours(1);
@@ -63,7 +63,7 @@ impl CertificateSpec {
         let Certificate { namespace, subject, .. } = &self.desired;
         let Some(service) = subject.as_ref().and_then(|it| it.service) else { return Ok(None) };
         let service = Api::<Service>::namespaced(client.clone(), namespace).get_opt(service).await;
-        Ok(service.map_err(failure)?.as_ref().and_then(load_balancer_host))
+        Ok(service.map_err(failure)?.as_ref().and_then(LoadBalancer::host_of))
     }
 
     fn part<'a>(&self, secret: &'a TlsSecret, part: SecretEntry) -> Option<&'a String> {

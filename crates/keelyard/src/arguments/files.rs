@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use keelyard_spec::RehearsalOptions;
 
 pub(crate) const DEFAULT_FILE: &str = "keelyard.yaml";
 
@@ -11,9 +12,9 @@ pub(crate) struct File {
     /// The path of the cluster file
     #[arg(value_name = "FILE", default_value = DEFAULT_FILE)]
     pub(crate) path: PathBuf,
-    /// Whether the command acts on the file's local rehearsal instead of its cloud cluster.
+    /// This is set if the command acts on the file's local rehearsal instead of its cloud cluster.
     #[arg(skip)]
-    pub(crate) is_rehearsed: bool,
+    pub(crate) rehearsal: Option<RehearsalOptions>,
 }
 
 #[derive(Args)]
@@ -22,12 +23,12 @@ pub(crate) struct Files {
     #[arg(value_name = "FILE", default_value = DEFAULT_FILE)]
     paths: Vec<PathBuf>,
     #[arg(skip)]
-    pub(super) is_rehearsed: bool,
+    pub(super) rehearsal: Option<RehearsalOptions>,
 }
 
 impl Files {
     pub(crate) fn each(self) -> Vec<File> {
-        let Self { paths, is_rehearsed } = self;
-        paths.into_iter().map(|path| File { path, is_rehearsed }).collect()
+        let Self { paths, rehearsal } = self;
+        paths.into_iter().map(|path| File { path, rehearsal }).collect()
     }
 }

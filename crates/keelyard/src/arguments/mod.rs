@@ -6,6 +6,7 @@
 mod files;
 mod import;
 mod list;
+mod local;
 
 use std::path::PathBuf;
 
@@ -14,8 +15,10 @@ pub(crate) use files::{DEFAULT_FILE, File, Files};
 pub(crate) use import::{Import, ImportSource};
 use keelyard_incluster::Finalizers;
 use keelyard_run::{Options, Permissions};
+use keelyard_spec::RehearsalOptions;
 use keelyard_spec::eks::{Arn, Region};
 pub(crate) use list::{List, Place};
+pub(crate) use local::{LoadImage, Logs, Rehearse, Stop};
 
 /// Create, update and delete a Kubernetes cluster from one YAML file
 #[derive(Parser)]
@@ -53,8 +56,7 @@ pub(crate) enum Command {
     #[command(flatten)]
     OnCluster(OnCluster),
     /// Run a command on a local copy of an EKS or GKE cluster, without calling the cloud
-    #[command(subcommand)]
-    Rehearse(OnCluster),
+    Rehearse(Rehearse),
     /// Print an ExecCredential for kubectl; the kubeconfig of an EKS or GKE cluster runs this
     #[command(subcommand)]
     Token(Token),
@@ -104,23 +106,29 @@ pub(crate) enum OnCluster {
     Agones(Agones),
     /// Load the container images in an archive onto every node of a local cluster
     LoadImage(LoadImage),
+    /// End all processes of a local cluster, and keep its data; `apply` starts it again
+    Stop(Stop),
+    /// Show or follow the logs of a local cluster's components and nodes
+    Logs(Logs),
     /// Download the tools and charts that the cluster needs, so that `apply` does not have to
     FetchTools(File),
 }
 
 impl OnCluster {
-    pub(crate) fn rehearsed(mut self) -> Self {
-        let is_rehearsed = match &mut self {
+    fn rehearsed(mut self, options: RehearsalOptions) -> Self {
+        let rehearsal = match &mut self {
             Self::Plan(Plan { files, .. })
             | Self::Apply(Apply { files, .. })
-            | Self::Status(Status { files, .. }) => &mut files.is_rehearsed,
+            | Self::Status(Status { files, .. }) => &mut files.rehearsal,
             Self::Destroy(Destroy { file, .. })
             | Self::Kubeconfig(Kubeconfig { file, .. })
             | Self::Agones(Agones::Credentials(Output { file, .. }))
             | Self::LoadImage(LoadImage { file, .. })
-            | Self::FetchTools(file) => &mut file.is_rehearsed,
+            | Self::Stop(Stop { file, .. })
+            | Self::Logs(Logs { file, .. })
+            | Self::FetchTools(file) => &mut file.rehearsal,
         };
-        *is_rehearsed = true;
+        *rehearsal = Some(options);
         self
     }
 }
@@ -326,16 +334,6 @@ pub(crate) enum Token {
     },
     /// Print a token for Google Kubernetes Engine, using Application Default Credentials
     Gke,
-}
-
-#[derive(Args)]
-#[command(allow_missing_positional = true)]
-pub(crate) struct LoadImage {
-    #[command(flatten)]
-    pub(crate) file: File,
-    /// An OCI image archive, or an archive from `docker save`
-    #[arg(value_name = "IMAGE.tar")]
-    pub(crate) archive: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -11,11 +11,13 @@ mod init;
 mod kubeconfig;
 mod list;
 mod load_image;
+mod logs;
 mod pki;
 mod plan;
 mod render;
 mod show;
 mod status;
+mod stop;
 mod token;
 
 use anyhow::{Result, bail};
@@ -37,7 +39,7 @@ pub(crate) fn run(command: Command) -> Result<Exit> {
         Command::List(arguments) => block_on(list::run(arguments)),
         Command::Explain { rule } => explain::run(rule.as_deref()),
         Command::OnCluster(command) => on_cluster(command),
-        Command::Rehearse(command) => on_cluster(command.rehearsed()),
+        Command::Rehearse(arguments) => on_cluster(arguments.into()),
         Command::Token(arguments) => block_on(token::run(arguments)),
         Command::Pki(arguments) => block_on(pki::run(arguments)),
         Command::Render(arguments) => block_on(render::run(arguments)),
@@ -66,6 +68,8 @@ fn on_cluster(command: OnCluster) -> Result<Exit> {
         OnCluster::Kubeconfig(arguments) => block_on(kubeconfig::run(arguments)),
         OnCluster::Agones(arguments) => block_on(agones::run(arguments)),
         OnCluster::LoadImage(arguments) => block_on(load_image::run(arguments)),
+        OnCluster::Stop(arguments) => block_on(stop::run(arguments)),
+        OnCluster::Logs(arguments) => block_on(logs::run(arguments)),
         OnCluster::FetchTools(file) => block_on(fetch_tools::run(file)),
     }
 }

@@ -63,7 +63,8 @@ async fn read(input: Input) -> Result<Status> {
     if !addons.releases.is_empty() {
         in_cluster.add_status(&mut status, &addons).await?;
     }
-    status.warnings.extend(in_cluster.workloads_without_identity(&cluster).await?);
+    status.warnings.extend(in_cluster.warnings(&cluster).await?);
+    status.warnings.extend(in_cluster.unready_manifests(&cluster).await?);
     Ok(status)
 }
 

@@ -25,6 +25,7 @@ pub(crate) mod terminal;
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -42,11 +43,22 @@ use crate::arguments::{DEFAULT_FILE, File};
 static LIVE_LINES: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 pub(crate) fn result(text: impl Display) -> Result<()> {
+    stream(text).map(drop)
+}
+
+/// Prints a part of a result. It breaks once the output has no reader left.
+fn stream(text: impl Display) -> Result<ControlFlow<()>> {
     let mut output = anstream::stdout().lock();
     match write!(output, "{text}").and_then(|()| output.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.context("cannot write the result"),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(ControlFlow::Break(())),
+        outcome => outcome.map(ControlFlow::Continue).context("cannot write the result"),
     }
+}
+
+/// Prints lines from the log of another program.
+pub(crate) fn log_lines(prefix: &str, lines: &[String]) -> Result<ControlFlow<()>> {
+    let lines = lines.iter().map(|line| [prefix, &line.replace('\t', "  "), "\n"].concat());
+    stream(printable_lines(&redact(&lines.collect::<String>(), RedactionLevel::ExternalOutput)))
 }
 
 /// Prints a one-line result, escaping any control characters in its names or paths.
@@ -152,12 +164,17 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 }
 
 /// Formats a keelyard command so that the user can paste it into a shell.
-pub(crate) fn command(verb: &str, File { path, is_rehearsed }: &File) -> String {
-    let command = format!("keelyard {}{verb}", if *is_rehearsed { "rehearse " } else { "" });
-    if path == Path::new(DEFAULT_FILE) {
-        return command;
+pub(crate) fn command(verb: &str, File { path, rehearsal }: &File) -> String {
+    let mut words = vec!["keelyard".to_owned()];
+    words.extend(rehearsal.map(|_| "rehearse".to_owned()));
+    words.push(verb.to_owned());
+    words.extend((path != Path::new(DEFAULT_FILE)).then(|| shell_word(&path.to_string_lossy())));
+    // An apply without these flags would undo them.
+    if let Some(options) = rehearsal.filter(|_| verb == "apply") {
+        words.extend(options.blocks_egress.then(|| "--no-egress".to_owned()));
+        words.extend(options.kubernetes.map(|it| format!("--kubernetes {it}")));
     }
-    format!("{command} {}", shell_word(&path.to_string_lossy()))
+    words.join(" ")
 }
 
 pub(crate) fn shell_word(text: &str) -> String {

@@ -1,7 +1,7 @@
 //! Renders a cluster's status as tables.
 
 use keelyard_redact::printable;
-use keelyard_target::{CloudPool, Component, Health, PoolStatus, Status};
+use keelyard_target::{CloudPool, Component, Health, LoadBalancer, PoolStatus, Status};
 
 use super::safe_line;
 use super::style::{BAD, GOOD, STRONG};
@@ -15,6 +15,7 @@ pub(crate) fn render(status: &Status, file: &File) -> String {
         control_plane,
         pools,
         addons,
+        load_balancers,
         certificates,
         outputs,
         ..
@@ -24,6 +25,10 @@ pub(crate) fn render(status: &Status, file: &File) -> String {
     } else {
         table("Add-ons", addons.iter().map(component))
     };
+    let load_balancers = match load_balancers.as_deref() {
+        None | Some([]) => String::new(),
+        Some(all) => table("Load balancers", all.iter().map(load_balancer)),
+    };
     let certificates = certificates.iter().map(|certificate| {
         vec![certificate.name.clone(), format!("expires {}", certificate.expires.strftime("%F"))]
     });
@@ -31,10 +36,11 @@ pub(crate) fn render(status: &Status, file: &File) -> String {
     let (verdict, next) = if status.is_healthy() {
         (format!("{GOOD}healthy{GOOD:#}"), String::new())
     } else {
-        (format!("{BAD}not healthy{BAD:#}"), super::next(&[super::command("apply", file)]))
+        let state = if status.is_stopped() { "stopped" } else { "not healthy" };
+        (format!("{BAD}{state}{BAD:#}"), super::next(&[super::command("apply", file)]))
     };
     format!(
-        "{STRONG}{name}{STRONG:#} is {verdict}: {target}, Kubernetes {kubernetes}\n{}{}{addons}{}{}{next}",
+        "{STRONG}{name}{STRONG:#} is {verdict}: {target}, Kubernetes {kubernetes}\n{}{}{addons}{load_balancers}{}{}{next}",
         table("Control plane", control_plane.iter().map(component)),
         pools.iter().map(pool).collect::<String>(),
         table("Credentials", certificates),
@@ -48,6 +54,13 @@ fn component(component: &Component) -> Vec<String> {
         component.version.as_deref().map(printable).unwrap_or_default(),
         health(&component.health),
     ]
+}
+
+fn load_balancer(
+    LoadBalancer { namespace, service, address, ports }: &LoadBalancer,
+) -> Vec<String> {
+    let address = address.as_deref().map_or(format!("{BAD}no address{BAD:#}"), printable);
+    vec![format!("{namespace}/{service}"), address, ports.join(", ")]
 }
 
 fn pool(pool: &PoolStatus) -> String {

@@ -43,6 +43,12 @@ impl StoredArchive {
         node_folder.join("imported").join(self.0.file_name().unwrap_or_default())
     }
 
+    /// How the import on a node has ended, or `None` if it has not.
+    pub(crate) fn result_on(&self, node_folder: &Path) -> Result<Option<Result<(), String>>> {
+        let error = if_present(fs::read_to_string(self.result_file(node_folder)))?;
+        Ok(error.map(|it| if it.is_empty() { Ok(()) } else { Err(it) }))
+    }
+
     pub(super) fn remove(&self) -> Result<()> {
         fs::remove_file(self.names_file())?;
         if_present(fs::remove_file(self.archive()))?;

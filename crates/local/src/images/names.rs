@@ -1,10 +1,10 @@
 //! Reads the names of the images in an archive.
 
 use std::collections::BTreeSet;
-use std::io::Read;
-use std::path::Path;
+use std::io::{self, BufReader, ErrorKind, Read, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use keelyard_target::ImageArchive;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,36 +16,61 @@ pub(crate) struct ImageName {
     pub(crate) full: String,
 }
 
-/// Reads an OCI archive, or one from `docker save`.
-pub(super) fn names_in(path: &Path) -> Result<BTreeSet<ImageName>> {
-    let file = fs_err::File::open(path)?;
+/// A reader that writes everything that it has read to `copy`.
+struct Tee<R, W> {
+    source: R,
+    copy: W,
+}
+
+impl<R: Read, W: Write> Read for Tee<R, W> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        self.copy.write_all(&buffer[..count]).map(|()| count)
+    }
+}
+
+/// Decompresses an OCI archive, or one from `docker save`, into `copy`, and returns the names of its
+/// images. It parses as it copies, so that other data is refused before it can fill the disk.
+pub(super) fn copy_archive(
+    ImageArchive { title, content }: ImageArchive,
+    copy: impl Write,
+) -> Result<BTreeSet<ImageName>> {
     let not_an_archive = || {
-        format!(
-            "{} is not an image archive; expected a complete, uncompressed tar with an index.json",
-            path.display()
+        anyhow!(
+            "{title} is not an image archive; expected a complete tar with an index.json, either \
+             plain or compressed with gzip, zstd or xz"
         )
     };
-    let names = read_names(file).with_context(not_an_archive)?.with_context(not_an_archive)?;
+    // Errors about the content are dropped, because they quote its raw bytes.
+    let explain = |error: io::Error| match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => error.into(),
+        _ => not_an_archive(),
+    };
+    let (source, _) = niffler::get_reader(content).map_err(|_| not_an_archive())?;
+    let names = read_names(Tee { source, copy }).map_err(explain)?.ok_or_else(not_an_archive)?;
     ensure!(
         !names.is_empty(),
-        "{} does not name its image; save it by name and tag, as in `docker save web:1`",
-        path.display()
+        "{title} does not name its image; save it by name and tag, as in `docker save web:1`"
     );
     Ok(names)
 }
 
-fn read_names(file: fs_err::File) -> Result<Option<BTreeSet<ImageName>>> {
+fn read_names(content: impl Read) -> io::Result<Option<BTreeSet<ImageName>>> {
     const MAX_INDEX_SIZE: u64 = 4 << 20;
+    const MAX_PADDING: u64 = 16 << 20;
     let (mut oci, mut docker) = (None::<Value>, None::<Value>);
-    // The tar crate's errors are dropped, because they quote raw bytes of the file.
-    for entry in tar::Archive::new(file).entries_with_seek()?.map_while(Result::ok) {
+    let mut archive = tar::Archive::new(content);
+    for entry in archive.entries()? {
+        let entry = entry?;
         let slot = match entry.path()?.to_str().map(|path| path.trim_start_matches("./")) {
             Some("index.json") => &mut oci,
             Some("manifest.json") => &mut docker,
             _ => continue,
         };
-        *slot = Some(serde_json::from_reader(entry.take(MAX_INDEX_SIZE))?);
+        *slot = Some(serde_json::from_reader(BufReader::new(entry.take(MAX_INDEX_SIZE)))?);
     }
+    // Reading to the end verifies the checksum of a compressed archive, and lets a pipe's writer finish.
+    io::copy(&mut archive.into_inner().take(MAX_PADDING), &mut io::sink())?;
     let items = |list: &Value| list.as_array().cloned().unwrap_or_default().into_iter();
     Ok(match (oci, docker) {
         (Some(index), _) => {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
+use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use crate::state::if_present;
@@ -89,6 +90,24 @@ impl Cgroup {
             }
         }
         Ok(fs::write(self.path.join("cgroup.procs"), "0")?)
+    }
+
+    /// The processes in the cgroup and in its descendants.
+    pub(super) fn processes(&self) -> Result<Vec<Pid>> {
+        let (mut waiting, mut all) = (vec![self.path.clone()], Vec::new());
+        // A pod's cgroup may be removed at any moment.
+        while let Some(cgroup) = waiting.pop() {
+            let pids = fs::read_to_string(cgroup.join("cgroup.procs")).unwrap_or_default();
+            all.extend(
+                pids.lines()
+                    .filter_map(|it| it.parse().ok())
+                    .filter(|it| *it > 0)
+                    .map(Pid::from_raw),
+            );
+            let entries = if_present(fs::read_dir(cgroup))?.into_iter().flatten().flatten();
+            waiting.extend(entries.map(|it| it.path()).filter(|it| it.is_dir()));
+        }
+        Ok(all)
     }
 
     /// Removes the cgroup and its descendants, once their processes have exited.

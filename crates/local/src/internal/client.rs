@@ -9,18 +9,17 @@ use keelyard_engine::Job;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
-use super::command::System;
 use super::program::Program;
 use super::request::{Request, RootTask};
 use crate::process::ProcessLock;
 use crate::root::is_root;
-use crate::slow::note_if_slow;
-use crate::state;
+use crate::slow::{note_if_slow, warn_if_slow};
+use crate::system::System;
 
 /// Starts a helper process that executes `program`, and returns once it has done so.
 pub(crate) async fn start_daemon(program: Program) -> Result<()> {
     program.log_start(None);
-    state::write_private(ProcessLock::in_folder(&program.folder).path(), b"")?;
+    ProcessLock::in_folder(&program.folder).prepare_start()?;
     let mut child = send(&mut Command::new(current_exe()?), &Request::Daemon(program)).await?;
     // The pipe closes when the program's output is redirected to its log.
     let stderr = read_stderr(&mut child).await?;
@@ -30,7 +29,7 @@ pub(crate) async fn start_daemon(program: Program) -> Result<()> {
 
 /// Runs `task` in the privileged helper, through sudo unless this process is root. The helper finds
 /// the host's programs on `path`.
-pub(crate) async fn as_root(task: RootTask, path: String, job: &Job<'_>) -> Result<()> {
+pub(crate) async fn as_root(task: RootTask, path: String, job: Option<&Job<'_>>) -> Result<()> {
     // The helper writes no logs of its own, so the programs that it starts are logged here.
     if let RootTask::StartNode(node) = &task {
         for program in [&node.containerd].into_iter().chain(&node.daemons).chain([&node.kubelet]) {
@@ -51,7 +50,10 @@ pub(crate) async fn as_root(task: RootTask, path: String, job: &Job<'_>) -> Resu
         let mut child = send(&mut command, &Request::Root(task, System { path })).await?;
         anyhow::Ok((read_stderr(&mut child).await?, child.wait().await?))
     };
-    let (stderr, status) = note_if_slow(job, &subject, run).await?;
+    let (stderr, status) = match job {
+        Some(job) => note_if_slow(job, &subject, run).await?,
+        None => warn_if_slow(&subject, run).await?,
+    };
     let time = start.elapsed().as_millis();
     tracing::info!(status = status.code(), time = %format_args!("{time}ms"), "ran {subject}");
     ensure!(status.success(), "{}", if stderr.is_empty() { status.to_string() } else { stderr });

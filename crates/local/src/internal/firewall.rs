@@ -2,15 +2,24 @@
 
 use anyhow::Result;
 
-use super::command::System;
 use super::request::NetworkConfig;
 use crate::layout::Layout;
+use crate::system::System;
 
 pub(super) fn install(system: &System, config: &NetworkConfig) -> Result<()> {
     let layout = &config.layout;
     let Layout { id, nodes, pods, services, ports, .. } = layout;
     let (bridge, gateway, api) = (layout.bridge(), layout.gateway(), ports.api);
     let to_api = format!("ip daddr {gateway} tcp dport {api} dnat to 127.0.0.1:{api}");
+    // Only the nodes themselves pull images, so pods get no access to the host's loopback interface.
+    let (mut to_pull_servers, mut from_nodes) = (Vec::new(), Vec::new());
+    for server in &config.pull_servers {
+        let pull = format!("ip saddr {nodes} tcp dport {}", server.port());
+        to_pull_servers
+            .push(format!(r#"iifname "{bridge}" ip daddr {gateway} {pull} dnat to {server}"#));
+        from_nodes.push(format!("ct status dnat {pull} accept"));
+    }
+    let (to_pull_servers, from_nodes) = (to_pull_servers.join("\n"), from_nodes.join("\n"));
     let default_verdict = if config.egress { "accept" } else { "reject" };
     system.nft(&format!(
         r#"{delete_table}
@@ -18,6 +27,7 @@ table ip keelyard-{id} {{
     chain api-from-nodes {{
         type nat hook prerouting priority -100
         iifname "{bridge}" {to_api}
+        {to_pull_servers}
     }}
     # Lets keelyard see, without root, that this table is still there.
     chain api-from-here {{
@@ -29,6 +39,7 @@ table ip keelyard-{id} {{
         iifname != "{bridge}" accept
         ct state established,related accept
         ct status dnat tcp dport {api} accept
+        {from_nodes}
         ip daddr 127.0.0.0/8 drop
         ip saddr 127.0.0.0/8 drop
         {default_verdict}

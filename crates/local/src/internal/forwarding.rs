@@ -13,10 +13,10 @@ use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::command::System;
 use super::interfaces::{INTERFACES, NAMESPACE, link_exists};
 use crate::layout::LINK_PREFIX;
 use crate::state::{self, if_present};
+use crate::system::System;
 
 const DELETE_TABLE: &str = "add table ip keelyard\ndelete table ip keelyard\n";
 

@@ -1,16 +1,20 @@
 //! The helper process, `keelyard internal`, which reads one JSON request from standard input.
 //!
-//! Only a single-threaded process can enter a namespace, so the helper does not use the async
+//! Only a single-threaded process can enter a namespace, so only the controller uses the async
 //! runtime.
 
 mod cgroups;
 mod client;
-mod command;
+mod containers;
+mod controller;
+mod daemon;
 mod firewall;
 mod forwarding;
+mod imports;
 mod init;
 mod interfaces;
 mod lock;
+mod log_rotator;
 mod mounts;
 mod network;
 mod node;
@@ -24,11 +28,14 @@ pub(crate) use cgroups::require_cgroups;
 pub(crate) use client::{as_root, start_daemon};
 pub(crate) use forwarding::non_forwarding_interfaces;
 pub(crate) use interfaces::link_exists;
+pub(crate) use log_rotator::ensure_log_rotator;
 pub(crate) use network::attached_slots;
 use nix::sys::stat::{Mode, umask};
 pub(crate) use program::Program;
 use request::Request;
 pub(crate) use request::{NetworkConfig, NodeConfig, NodeLocation, RootTask};
+
+use crate::state::if_present;
 
 /// Carries out the request on standard input. Call it before any thread is started.
 pub fn run_internal() -> Result<()> {
@@ -38,6 +45,8 @@ pub fn run_internal() -> Result<()> {
     {
         Request::Daemon(program) => program.become_daemon(),
         Request::Init(config, system) => init::run(&config, &system),
+        Request::Controller(config, system) => controller::run(&config, &system),
+        Request::LogRotator(cluster_folder) => log_rotator::run(cluster_folder),
         Request::Root(task, system) => {
             // The user must be able to read the logs. The mode of the cluster's folder keeps other
             // users out.
@@ -46,7 +55,13 @@ pub fn run_internal() -> Result<()> {
                 RootTask::NetworkUp(config) => network::up(&system, &config),
                 RootTask::NetworkDown { layout } => network::down(&system, &layout),
                 RootTask::StartNode(config) => node::start(&system, config),
+                RootTask::StopNode(location) => node::shut_down(&system, &location),
                 RootTask::RemoveNode(location) => node::remove(&system, &location),
+                RootTask::StartController(config) => controller::start(&system, config),
+                RootTask::StopController(folder) => controller::stop(&folder),
+                RootTask::RemoveVolume(path) => {
+                    Ok(if_present(fs_err::remove_dir_all(path)).map(drop)?)
+                }
             }
         }
     }

@@ -6,13 +6,13 @@ use std::os::fd::AsRawFd;
 use anyhow::Result;
 use fs_err as fs;
 
-use super::command::System;
 use super::interfaces::{INTERFACES, NAMESPACE, link_exists};
 use super::lock::lock_exclusively;
 use super::request::{NetworkConfig, NodeLocation};
 use super::{firewall, forwarding};
 use crate::layout::{Layout, Slot};
 use crate::state::if_present;
+use crate::system::System;
 
 pub(super) fn up(system: &System, config: &NetworkConfig) -> Result<()> {
     let layout = &config.layout;

@@ -1,22 +1,16 @@
 //! Starts, stops and removes a node, from outside the node's namespaces.
 
-use std::env::current_exe;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
-use std::time::Duration;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use fs_err as fs;
 use nix::sched::{CloneFlags, setns, unshare};
-use nix::sys::signal::Signal;
 
 use super::cgroups::{self, Cgroup};
-use super::command::System;
 use super::lock::lock_exclusively;
 use super::request::{NodeConfig, NodeLocation, Request};
-use super::{interfaces, network};
-use crate::process::{Log, ProcessLock};
+use super::{containers, daemon, interfaces, network};
+use crate::process::ProcessLock;
 use crate::state::{self, if_present};
+use crate::system::System;
 
 /// Returns once the node's init process has finished its setup.
 pub(super) fn start(system: &System, config: Box<NodeConfig>) -> Result<()> {
@@ -37,19 +31,16 @@ pub(super) fn start(system: &System, config: Box<NodeConfig>) -> Result<()> {
     setns(node.file(), CloneFlags::CLONE_NEWNET)?;
     network::configure_node(system, location)?;
 
-    let log = Log::in_folder(&location.folder);
-    let mut command = Command::new(current_exe()?);
-    command.args(["internal", "node", &location.name]).env_clear().current_dir("/");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.begin()?);
     unshare(CloneFlags::CLONE_NEWPID).context("cannot create a PID namespace")?;
-    let mut init = command.spawn()?;
-    let request = Request::Init(config, system.clone());
-    serde_json::to_writer(init.stdin.take().context("no pipe to the init process")?, &request)?;
-    let mut greeting = String::new();
-    BufReader::new(init.stdout.take().context("no pipe from the init process")?)
-        .read_line(&mut greeting)?;
-    ensure!(!greeting.is_empty(), "the node did not start; {}", log.tail());
-    Ok(())
+    let (name, folder) = (location.name.clone(), location.folder.clone());
+    daemon::spawn(["node".as_ref(), name.as_ref()], &folder, &Request::Init(config, system.clone()))
+}
+
+/// Stops the node after its containers have had time to shut down.
+pub(super) fn shut_down(system: &System, location: &NodeLocation) -> Result<()> {
+    let _lock = if_present(lock_exclusively(&location.folder))?;
+    containers::terminate(&location.cgroups()?)?;
+    stop(system, location)
 }
 
 pub(super) fn remove(system: &System, location: &NodeLocation) -> Result<()> {
@@ -62,11 +53,7 @@ pub(super) fn remove(system: &System, location: &NodeLocation) -> Result<()> {
 /// Killing the init process kills all of the node's processes, which frees its namespaces and
 /// mounts.
 fn stop(system: &System, location: &NodeLocation) -> Result<()> {
-    let lock = ProcessLock::in_folder(&location.folder);
-    lock.signal(Signal::SIGKILL)?;
-    while lock.is_held()? {
-        std::thread::sleep(Duration::from_millis(5));
-    }
+    ProcessLock::in_folder(&location.folder).kill()?;
     location.cgroups()?.iter().try_for_each(Cgroup::remove)?;
     network::detach(system, location)
 }

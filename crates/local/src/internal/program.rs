@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 use keelyard_bootstrap::ProgramConfig;
 use keelyard_redact::{RedactionLevel, redact};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-use nix::unistd::setsid;
 use serde::{Deserialize, Serialize};
 
-use super::command::System;
-use crate::process::{Log, ProcessLock};
+use super::daemon;
+use crate::log::Log;
+use crate::system::System;
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct Program {
     path: PathBuf,
     arguments: Vec<String>,
@@ -59,8 +59,7 @@ impl Program {
 
     /// Returns only if the program cannot be run.
     pub(super) fn become_daemon(&self) -> Result<()> {
-        setsid()?;
-        let lock = ProcessLock::in_folder(&self.folder).hold()?;
+        let lock = daemon::detach(&self.folder)?;
         // The lock survives the exec only if its file descriptor stays open.
         fcntl(&lock, FcntlArg::F_SETFD(FdFlag::empty()))?;
         let error = self.command(&System { path: String::new() })?.exec();

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use fs_err as fs;
 use keelyard_bootstrap::Pki;
 use keelyard_engine::{
@@ -13,8 +14,10 @@ use keelyard_tools::Tool;
 
 use crate::context::Context;
 use crate::layout::Layout;
+use crate::process::ProcessLock;
 use crate::state::{self, ClusterRecord, if_present};
 use crate::toolchain::Toolchain;
+use crate::volume::VolumeDirectory;
 
 pub(super) const KIND: &str = "cluster";
 
@@ -95,7 +98,9 @@ impl Kind for Clusters {
     }
 
     async fn create(&self, layout: &Layout, _: &Job<'_>) -> Result<ClusterRecord> {
-        self.store(layout.clone(), Pki::generate()?)
+        let record = self.store(layout.clone(), Pki::generate()?)?;
+        self.context.record_source()?;
+        Ok(record)
     }
 
     async fn update(
@@ -114,6 +119,10 @@ impl Kind for Clusters {
     /// The record is deleted last, so that an interrupted destroy can still find the cluster.
     async fn delete(&self, _: &ClusterRecord, _: &Job<'_>) -> Result<()> {
         let state = &self.context.state;
+        if !VolumeDirectory::all(&state.volumes())?.is_empty() {
+            return Err(anyhow!("a volume was provisioned after the plan was made").into());
+        }
+        ProcessLock::in_folder(&state.log_rotator()).kill()?;
         for entry in fs::read_dir(state.folder())? {
             match entry?.path() {
                 path if path == state.record_file() => {}

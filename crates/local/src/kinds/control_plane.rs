@@ -10,20 +10,21 @@ use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::ServiceAccount;
 use keelyard_bootstrap::{Component, ProgramConfig};
 use keelyard_engine::{
-    Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Phase, Policy, Result,
+    Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Policy, Result,
     VersionedComponent,
 };
-use keelyard_incluster::failure;
+use keelyard_incluster::{failure, if_found};
 use keelyard_target::Health;
 use keelyard_tools::Tool;
-use kube::Api;
+use kube::api::{Api, DeleteParams};
 use semver::Version;
 
 use super::cluster;
 use crate::api::{self, POLL_INTERVAL, Probe};
 use crate::context::Context;
 use crate::internal::{self, Program};
-use crate::process::{Log, ProcessLock};
+use crate::log::Log;
+use crate::process::ProcessLock;
 use crate::slow::note_if_slow;
 use crate::state::{self, ClusterRecord, State, if_present};
 use crate::toolchain::Toolchain;
@@ -33,6 +34,10 @@ pub(super) const KIND: &str = "control-plane";
 /// How long a component gets to exit before it is killed. The API server would otherwise wait a
 /// minute for its watches to close.
 const GRACE_PERIOD: Duration = Duration::from_secs(3);
+
+/// No pod uses the default ServiceAccount of this namespace. It is deleted before the controller
+/// manager starts, which has no other way to show that its controllers have begun to work.
+const PROBE_NAMESPACE: &str = "kube-node-lease";
 
 pub(super) struct Components {
     pub(super) context: Rc<Context>,
@@ -88,14 +93,8 @@ impl Components {
         let state = &self.context.state;
         let health = Probe::new(state, record, component)?.health().await?;
         let version = started_version(state, component)?;
-        let lock = ProcessLock::in_folder(&state.component(component));
-        let (phase, fault) = match health {
-            Health::Ready => (Phase::Ready, None),
-            Health::Waiting(reason) if !lock.is_past_start_timeout()? => {
-                (Phase::Pending(reason), None)
-            }
-            health => (Phase::Ready, Some(health.to_string())),
-        };
+        // A process that is not ready may be starting, or ending. A restart is right for both.
+        let fault = (!health.is_ready()).then(|| health.to_string());
         let process = Process { component, version, fault };
         let server = match component {
             Component::Etcd => None,
@@ -105,7 +104,6 @@ impl Components {
         let uses = server.map(Component::program).into_iter().chain([cluster::KIND]);
         Ok(Found {
             uses: uses.map(str::to_owned).collect(),
-            phase,
             ..Found::new(component.program(), component.program(), process)
         })
     }
@@ -125,10 +123,17 @@ impl Components {
             record.control_plane(&state.etcd_data()).program_config(component, &folder)?;
         add_single_member_flags(component, &record, &mut program);
         self.stop(component, GRACE_PERIOD, job).await?;
+        ProcessLock::in_folder(&folder).unmark_stopped()?;
+        if component == Component::ControllerManager {
+            let accounts =
+                Api::<ServiceAccount>::namespaced(api::client(&record).await?, PROBE_NAMESPACE);
+            if_found(accounts.delete("default", &DeleteParams::default()).await)?;
+        }
         state::write_program_files(&program)?;
         state::write(&version_file(state, component), installed.version())?;
         internal::start_daemon(Program::new(installed.program(component.program()), &program))
             .await?;
+        internal::ensure_log_rotator(state)?;
         Ok(Process { component, version: Some(installed.version().clone()), fault: None })
     }
 
@@ -213,7 +218,7 @@ impl Kind for Components {
                     return Err(anyhow!("the process has exited; {tail}").into());
                 }
                 Health::Ready if component != Component::ControllerManager => break,
-                Health::Ready if admits_pods(&record).await? => break,
+                Health::Ready if has_working_controllers(&record).await? => break,
                 Health::Ready => job.note("waiting for the default service account"),
                 _ => job.note("starting, and not healthy yet"),
             }
@@ -231,8 +236,24 @@ impl Kind for Components {
     }
 }
 
-/// No pod can be created until the controller manager has created the default service account.
-async fn admits_pods(record: &ClusterRecord) -> Result<bool> {
-    let accounts = Api::<ServiceAccount>::namespaced(api::client(record).await?, "default");
-    Ok(accounts.get_opt("default").await.map_err(failure)?.is_some())
+/// No pod can be created until the controller manager has created the default ServiceAccounts.
+async fn has_working_controllers(record: &ClusterRecord) -> Result<bool> {
+    let client = api::client(record).await?;
+    for namespace in ["default", PROBE_NAMESPACE] {
+        let accounts = Api::<ServiceAccount>::namespaced(client.clone(), namespace);
+        if accounts.get_opt("default").await.map_err(failure)?.is_none() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Ends the processes, and keeps their folders. Only etcd has anything to save.
+pub(crate) async fn stop_control_plane(state: &State) -> anyhow::Result<()> {
+    for component in Component::ALL.into_iter().rev() {
+        let grace = if component == Component::Etcd { GRACE_PERIOD } else { Duration::ZERO };
+        tracing::info!("stopping {}", component.program());
+        ProcessLock::in_folder(&state.component(component)).stop(grace).await?;
+    }
+    ProcessLock::in_folder(&state.log_rotator()).kill()
 }

@@ -2,13 +2,16 @@
 
 mod cluster;
 mod control_plane;
+mod controller;
 mod network;
 mod pool;
+mod stored;
 
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-pub(crate) use control_plane::started_version;
+pub(crate) use control_plane::{started_version, stop_control_plane};
+pub(crate) use controller::health as controller_health;
 use keelyard_bootstrap::Component;
 use keelyard_engine::{Action, Change, Graph};
 use keelyard_target::{Goal, Infrastructure, LiveVersions, ResourceOutputs};
@@ -16,9 +19,13 @@ pub(crate) use pool::LivePool;
 
 use self::cluster::Clusters;
 use self::control_plane::Components;
-use self::network::Networks;
+use self::controller::Controllers;
+use self::network::{NetworkSpec, Networks};
 use self::pool::{PoolSpec, Pools};
+use self::stored::{Content, StoredDirectories};
 use crate::context::Context;
+use crate::controller::Cloud;
+use crate::images::pulls::ImagePulls;
 use crate::state::State;
 
 /// How many minor versions a pool may be behind before an upgrade step. A kubelet may be three
@@ -50,7 +57,16 @@ pub(crate) fn describe(
     let networks = graph.register(Networks(context.clone()));
     let pools =
         graph.register(Pools { context: context.clone(), toolchain: toolchain.clone(), goal });
-    let Goal::Apply(options) = goal else { return Ok(Infrastructure::default()) };
+    let controllers = graph.register(Controllers(context.clone()));
+    let Goal::Apply(options) = goal else {
+        for content in [Content::Volumes, Content::Images] {
+            graph.register(StoredDirectories { context: context.clone(), content });
+        }
+        for user in [pool::KIND, controller::KIND] {
+            graph.delete_in_order(user, stored::VOLUME);
+        }
+        return Ok(Infrastructure::default());
+    };
     let minor = context.file.kubernetes.minor;
     let allowed_old_minors = options.upgrade_phase.oldest_pool(minor, MAX_NODE_SKEW)..minor;
 
@@ -66,20 +82,28 @@ pub(crate) fn describe(
     };
     let etcd = start(Component::Etcd, cluster);
     let api = start(Component::ApiServer, etcd);
-    let controllers = start(Component::ControllerManager, api);
+    let controller_manager = start(Component::ControllerManager, api);
     start(Component::Scheduler, api);
     if context.has_pools() {
-        let network = graph.add(&networks, name, context.settings.clone(), [cluster]).id();
+        let pulls = ImagePulls::new(&context.settings, |name| std::env::var(name).ok());
+        let spec = NetworkSpec { egress: context.settings.egress, pulls };
+        let network = graph.add(&networks, name, spec, [cluster]).id();
+        let cloud = Cloud::rehearsed_by(&context.file);
+        graph.add(&controllers, crate::controller::NAME, cloud, [api, network]);
         for (name, pool) in context.file.pools.iter() {
             graph.add(
                 &pools,
                 name.as_str(),
-                PoolSpec::of(pool, allowed_old_minors.clone()),
+                PoolSpec::of(
+                    pool,
+                    context.file.zone_labels(name.as_str()),
+                    allowed_old_minors.clone(),
+                ),
                 [api, network],
             );
         }
     }
-    Ok(Infrastructure { api: vec![controllers], outputs, balancer: None })
+    Ok(Infrastructure { api: vec![controller_manager], outputs, balancer: None })
 }
 
 /// Fails if the pools have more nodes than the cluster's CIDRs can hold. `check` cannot tell,
@@ -105,7 +129,7 @@ pub(crate) fn starts_programs(change: &Change) -> bool {
 
 pub(crate) fn needs_root(change: &Change) -> bool {
     match change.key.kind {
-        network::KIND => true,
+        network::KIND | controller::KIND | stored::VOLUME => true,
         pool::KIND => pool::touches_processes(change),
         _ => false,
     }

@@ -1,4 +1,5 @@
-//! The bridge that connects the nodes to each other and to the host, and its firewall rules.
+//! The bridge that connects the nodes to each other and to the host, its firewall rules, and the
+//! way that images take to the nodes.
 
 use std::net::Ipv4Addr;
 use std::rc::Rc;
@@ -7,16 +8,17 @@ use std::time::Duration;
 use keelyard_engine::{
     Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Policy, Result,
 };
-use keelyard_spec::Local;
 use serde::{Deserialize, Serialize};
 
 use super::cluster;
 use crate::context::Context;
+use crate::images::pulls::{ImagePulls, PullFiles};
 use crate::internal::{
     self, NetworkConfig, RootTask, attached_slots, link_exists, non_forwarding_interfaces,
 };
-use crate::layout::{Layout, routed_ranges};
+use crate::layout::Layout;
 use crate::node::accepts_connections;
+use crate::routes;
 use crate::state::{self, if_present};
 use crate::toolchain::path_for_network;
 
@@ -24,35 +26,48 @@ pub(super) const KIND: &str = "network";
 
 pub(super) struct Networks(pub(super) Rc<Context>);
 
+pub(super) struct NetworkSpec {
+    pub(super) egress: bool,
+    pub(super) pulls: ImagePulls,
+}
+
 /// The stored settings of the network, which are needed because only root can read the firewall
 /// rules. The record is written before the network is changed.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Record {
-    /// This is `None` while the rules are being changed.
+    /// This is `None` while the network is being changed.
     egress: Option<bool>,
+    #[serde(default)]
+    pulls: ImagePulls,
 }
 
 #[derive(Clone)]
 pub(super) struct Network {
-    egress: Option<bool>,
+    record: Record,
     fault: Option<String>,
 }
 
 impl Networks {
-    async fn bring_up(&self, &Local { egress, .. }: &Local, job: &Job<'_>) -> Result<Network> {
-        let state = &self.0.state;
+    async fn bring_up(&self, spec: &NetworkSpec, job: &Job<'_>) -> Result<Network> {
+        let (state, NetworkSpec { egress, pulls }) = (&self.0.state, spec);
         let layout = state.existing_record()?.layout;
-        state::write(&state.network_file(), &Record { egress: None })?;
-        let task = RootTask::NetworkUp(NetworkConfig { layout, egress });
-        internal::as_root(task, path_for_network()?, job).await?;
-        state::write(&state.network_file(), &Record { egress: Some(egress) })?;
-        Ok(Network { egress: Some(egress), fault: None })
+        state::write(&state.network_file(), &Record::default())?;
+        let config = NetworkConfig {
+            layout: layout.clone(),
+            egress: *egress,
+            pull_servers: pulls.on_loopback(),
+        };
+        internal::as_root(RootTask::NetworkUp(config), path_for_network()?, Some(job)).await?;
+        pulls.write(&PullFiles::of(state), &layout)?;
+        let record = Record { egress: Some(*egress), pulls: pulls.clone() };
+        state::write(&state.network_file(), &record)?;
+        Ok(Network { record, fault: None })
     }
 }
 
 /// Why the network needs repair, if it does.
 async fn fault(layout: &Layout, egress: bool) -> Result<Option<String>> {
-    let (port, routed) = (layout.ports.api, routed_ranges()?);
+    let (port, routed) = (layout.ports.api, routes::destinations()?);
     let pod_cidrs = attached_slots(layout).map(|slot| slot.pods);
     let mut ranges = pod_cidrs.chain([layout.nodes, layout.pods]);
     Ok(if !link_exists(&layout.bridge()) {
@@ -73,7 +88,7 @@ async fn fault(layout: &Layout, egress: bool) -> Result<Option<String>> {
 }
 
 impl Kind for Networks {
-    type Spec = Local;
+    type Spec = NetworkSpec;
     type Observed = Network;
 
     fn name(&self) -> &'static str {
@@ -84,24 +99,25 @@ impl Kind for Networks {
         Policy::within(Duration::from_mins(1))
     }
 
-    async fn list(&self, _: &[(&str, &Local)]) -> Result<Listing<Network>> {
+    async fn list(&self, _: &[(&str, &NetworkSpec)]) -> Result<Listing<Network>> {
         let state = &self.0.state;
-        let Some(Record { egress }) = state::read(&state.network_file())? else {
+        let Some(record) = state::read::<Record>(&state.network_file())? else {
             return Ok(Listing::Complete(Vec::new()));
         };
-        let fault = fault(&state.existing_record()?.layout, egress == Some(true)).await?;
-        let found = Found::new(self.0.file.name.as_str(), KIND, Network { egress, fault });
+        let fault = fault(&state.existing_record()?.layout, record.egress == Some(true)).await?;
+        let found = Found::new(self.0.file.name.as_str(), KIND, Network { record, fault });
         Ok(Listing::Complete(vec![Found { uses: vec![cluster::KIND.to_owned()], ..found }]))
     }
 
-    fn diff(&self, settings: &Local, current: Option<&Network>, _: Inputs<'_>) -> Diff {
+    fn diff(&self, spec: &NetworkSpec, current: Option<&Network>, _: Inputs<'_>) -> Diff {
         let mut diff = Diff::default();
         diff.field(
             "egress",
-            current.and_then(|it| it.egress),
-            Some(settings.egress),
+            current.and_then(|it| it.record.egress),
+            Some(spec.egress),
             Effect::InPlace,
         );
+        spec.pulls.diff(current.map(|it| &it.record.pulls), &mut diff);
         if let Some(fault) = current.and_then(|it| it.fault.as_deref()) {
             diff.field("status", Some(fault), Some("ready"), Effect::InPlace);
         }
@@ -112,12 +128,12 @@ impl Kind for Networks {
         Consequences::default()
     }
 
-    async fn create(&self, settings: &Local, job: &Job<'_>) -> Result<Network> {
-        self.bring_up(settings, job).await
+    async fn create(&self, spec: &NetworkSpec, job: &Job<'_>) -> Result<Network> {
+        self.bring_up(spec, job).await
     }
 
-    async fn update(&self, settings: &Local, _: &Network, job: &Job<'_>) -> Result<Network> {
-        self.bring_up(settings, job).await
+    async fn update(&self, spec: &NetworkSpec, _: &Network, job: &Job<'_>) -> Result<Network> {
+        self.bring_up(spec, job).await
     }
 
     async fn await_ready(&self, current: &Network, _: &Job<'_>) -> Result<Network> {
@@ -127,7 +143,7 @@ impl Kind for Networks {
     async fn delete(&self, _: &Network, job: &Job<'_>) -> Result<()> {
         let state = &self.0.state;
         let layout = state.existing_record()?.layout;
-        internal::as_root(RootTask::NetworkDown { layout }, path_for_network()?, job).await?;
+        internal::as_root(RootTask::NetworkDown { layout }, path_for_network()?, Some(job)).await?;
         if_present(fs_err::remove_file(state.network_file()))?;
         Ok(())
     }

@@ -14,6 +14,8 @@ pub(super) struct Runtime<'a> {
     pub(super) version: (u32, u32),
     pub(super) runc: &'a Installed,
     pub(super) cni: &'a Installed,
+    /// The directory that configures each registry's mirrors.
+    pub(super) registries: &'a Path,
 }
 
 impl Runtime<'_> {
@@ -47,6 +49,7 @@ impl Runtime<'_> {
                 // containerd's profile would be loaded into the host's kernel, and stay there.
                 "disable_apparmor": true,
                 "cni": cni,
+                "registry": {"config_path": self.registries},
                 "containerd": {"runtimes": {"runc": {
                     "runtime_type": "io.containerd.runc.v2",
                     "options": {"BinaryName": self.runc.program("runc")},

@@ -17,7 +17,8 @@ use super::object::NodeMetadata;
 use super::process::is_running;
 use super::programs::DNS_READY_PORT;
 use crate::api::{probe, probe_client};
-use crate::process::{Log, ProcessLock};
+use crate::log::Log;
+use crate::process::ProcessLock;
 use crate::state::{NodeRecord, State};
 
 #[derive(Clone)]
@@ -48,7 +49,7 @@ impl LiveNode {
             None => Health::Waiting("unknown while the API is down".to_owned()),
         };
         let is_stuck = matches!((&object, &health), (Some(_), Health::Waiting(_)))
-            && ProcessLock::in_folder(&state.node(&record.name)).is_past_start_timeout()?;
+            && ProcessLock::in_folder(&state.node(&record.name)).is_stale()?;
         Ok(Self {
             record: record.clone(),
             health,

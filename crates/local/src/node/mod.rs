@@ -13,6 +13,7 @@ use keelyard_engine::{Job, Result};
 use kube::Client;
 pub(crate) use object::NodeMetadata;
 pub(crate) use process::{is_running, why_stopped};
+pub(crate) use programs::{PROGRAMS, location};
 pub(crate) use rbac::{apply_rbac, has_rbac};
 
 use self::object::Registration;
@@ -20,7 +21,7 @@ use self::programs::NodePrograms;
 use crate::internal::{self, RootTask};
 use crate::layout::Layout;
 use crate::process::ProcessLock;
-use crate::state::{self, ClusterRecord, NodeRecord, PoolRecord, PoolSettings, State};
+use crate::state::{ClusterRecord, NodeRecord, PoolRecord, PoolSettings, State};
 use crate::toolchain::{Toolchain, path_for_network, path_for_nodes};
 
 /// Starts the nodes of one pool.
@@ -58,8 +59,13 @@ impl NodeLauncher<'_> {
             NodePrograms { state, cluster, toolchain, pool }.node_config(node, &path).await?;
         // This file's modification time is the node's start time, which tells new heartbeats from
         // those of the node's previous run.
-        state::write_private(ProcessLock::in_folder(&config.location.folder).path(), b"")?;
-        Ok(internal::as_root(RootTask::StartNode(Box::new(config)), path, job).await?)
+        let lock = ProcessLock::in_folder(&config.location.folder);
+        lock.prepare_start()?;
+        if registration == Registration::Existed {
+            object::mark_pods_unready(client, &node.name).await?;
+        }
+        internal::as_root(RootTask::StartNode(Box::new(config)), path, Some(job)).await?;
+        Ok(lock.unmark_stopped()?)
     }
 }
 
@@ -71,8 +77,8 @@ pub(crate) async fn remove(
     node: &NodeRecord,
     job: &Job<'_>,
 ) -> Result<()> {
-    let location = programs::location(state, layout, node);
-    internal::as_root(RootTask::RemoveNode(location), path_for_network()?, job).await?;
+    let location = location(state, layout, node);
+    internal::as_root(RootTask::RemoveNode(location), path_for_network()?, Some(job)).await?;
     match client {
         Some(client) => object::delete(client, &node.name).await,
         None => Ok(()),

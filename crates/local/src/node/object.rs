@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 use keelyard_engine::Result;
+use keelyard_engine::waiting::read_concurrently;
 use keelyard_incluster::{failure, if_found};
 use keelyard_rollout::RETIRING;
 use keelyard_spec::{Pool, Taint};
-use kube::api::{Api, DeleteParams, ListParams, PostParams};
+use kube::api::{Api, DeleteParams, ListParams, Patch, PatchParams, PostParams};
 use kube::{Client, ResourceExt};
 use serde_json::json;
 
@@ -52,9 +53,10 @@ pub(super) async fn converge(
     let mut object = existing.clone().unwrap_or_default();
     object.metadata.name = Some(node.name.clone());
 
-    let labels = object.labels_mut();
-    labels.retain(|key, _| !pool.settings.labels.contains_key(key));
-    labels.extend(wanted.labels.clone());
+    let index = pool.nodes.iter().position(|it| it.name == node.name).unwrap_or_default();
+    let (labels, ours) = (object.labels_mut(), pool.settings.labels_of(index));
+    labels.retain(|key, _| !ours.contains_key(key));
+    labels.extend(wanted.labels_of(index));
     labels.insert(Pool::LABEL.to_owned(), pool.name.clone());
 
     let was_retiring = object.annotations_mut().remove(RETIRING).is_some();
@@ -75,6 +77,20 @@ pub(super) async fn converge(
     // This writes the metadata and the spec; the API server leaves the status as it is.
     api.replace(&node.name, &PostParams::default(), &object).await.map_err(failure)?;
     Ok(Registration::Existed)
+}
+
+/// The pods of a node that has stopped still read as ready, so an apply would not wait for them.
+pub(super) async fn mark_pods_unready(client: &Client, name: &str) -> Result<()> {
+    let running =
+        ListParams::default().fields(&format!("spec.nodeName={name},status.phase=Running"));
+    let pods = Api::<Pod>::all(client.clone()).list_metadata(&running).await.map_err(failure)?;
+    let unready = json!({"type": "Ready", "status": "False", "reason": "NodeRestarted"});
+    let patch = Patch::Strategic(json!({"status": {"conditions": [unready]}}));
+    let patches = pods.iter().map(async |pod| {
+        let api = Api::<Pod>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
+        if_found(api.patch_status(&pod.name_any(), &PatchParams::default(), &patch).await)
+    });
+    read_concurrently(patches).await.map(drop)
 }
 
 /// Also deletes the node's pods. They would otherwise show as running for another minute, and would

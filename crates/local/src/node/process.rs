@@ -2,11 +2,12 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::process::{Log, ProcessLock};
+use crate::log::Log;
+use crate::process::ProcessLock;
 use crate::state::State;
 
 pub(crate) fn is_running(state: &State, name: &str) -> Result<bool> {
-    ProcessLock::in_folder(&state.node(name)).is_held()
+    ProcessLock::in_folder(&state.node(name)).is_running()
 }
 
 pub(crate) fn why_stopped(state: &State, name: &str) -> anyhow::Error {

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::containerd::{Runtime, containerd_version};
 use super::rbac::DNS_USER;
 use crate::images::pause;
+use crate::images::pulls::PullFiles;
 use crate::internal::{NodeConfig, NodeLocation, Program};
 use crate::layout::Layout;
 use crate::state::{self, ClusterRecord, NodeRecord, PoolRecord, State};
@@ -24,7 +25,10 @@ use crate::toolchain::Toolchain;
 /// host port.
 pub(super) const DNS_READY_PORT: u16 = 10253;
 
-pub(super) fn location(state: &State, layout: &Layout, node: &NodeRecord) -> NodeLocation {
+/// The programs that each node runs. Each has a folder of that name.
+pub(crate) const PROGRAMS: [&str; 4] = ["containerd", "kubelet", "kube-proxy", "coredns"];
+
+pub(crate) fn location(state: &State, layout: &Layout, node: &NodeRecord) -> NodeLocation {
     let NodeRecord { name, slot } = node.clone();
     NodeLocation { folder: state.node(&name), name, layout: layout.clone(), slot }
 }
@@ -48,8 +52,8 @@ impl NodePrograms<'_> {
         let (cni, coredns) = (tool(Tool::CniPlugins)?, tool(Tool::CoreDns)?);
         let resolvers = resolvers();
         let containerd = which::which_in("containerd", Some(path), "/")?;
-        let runtime =
-            Runtime { version: containerd_version(&containerd).await?, runc: &runc, cni: &cni };
+        let (version, pulls) = (containerd_version(&containerd).await?, PullFiles::of(self.state));
+        let runtime = Runtime { version, runc: &runc, cni: &cni, registries: &pulls.registries() };
         let prepare = |path: PathBuf, program: ProgramConfig| {
             state::write_program_files(&program).map(|()| Program::new(path, &program))
         };
@@ -79,6 +83,7 @@ impl NodePrograms<'_> {
                 .chain([self.state.folder().to_owned()])
                 .collect(),
             images: self.state.images(),
+            containerd_environment: pulls.environment(),
             resolv_conf,
             pause,
             location,

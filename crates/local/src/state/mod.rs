@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use keelyard_bootstrap::{Component, ProgramConfig};
-pub(crate) use keelyard_store::{create_private_directory, if_present, write_private};
+pub(crate) use keelyard_store::{create_private_directory, if_present, replace, write_private};
 pub(crate) use records::{ClusterRecord, NodeRecord, PoolRecord, PoolSettings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,12 +23,21 @@ impl State {
         Self(state_folder.join("local").join(name))
     }
 
+    pub(crate) fn at(cluster_folder: PathBuf) -> Self {
+        Self(cluster_folder)
+    }
+
     pub(crate) fn folder(&self) -> &Path {
         &self.0
     }
 
     pub(crate) fn record_file(&self) -> PathBuf {
         self.0.join("cluster.json")
+    }
+
+    /// The record of the cluster file that was last applied.
+    pub(crate) fn source_file(&self) -> PathBuf {
+        self.0.join("source.json")
     }
 
     pub(crate) fn network_file(&self) -> PathBuf {
@@ -45,6 +54,18 @@ impl State {
 
     pub(crate) fn component(&self, component: Component) -> PathBuf {
         self.0.join("control-plane").join(component.program())
+    }
+
+    pub(crate) fn controller(&self) -> PathBuf {
+        self.0.join("controller")
+    }
+
+    pub(crate) fn log_rotator(&self) -> PathBuf {
+        self.0.join("log-rotator")
+    }
+
+    pub(crate) fn volumes(&self) -> PathBuf {
+        self.0.join("volumes")
     }
 
     pub(crate) fn node(&self, name: &str) -> PathBuf {
@@ -104,7 +125,7 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub(crate) fn write(path: &Path, record: &impl Serialize) -> Result<()> {
-    keelyard_store::replace(path, &serde_json::to_vec_pretty(record)?)
+    replace(path, &serde_json::to_vec_pretty(record)?)
 }
 
 pub(crate) fn write_program_files(program: &ProgramConfig) -> Result<()> {

@@ -1,13 +1,12 @@
 //! The records in the cluster's folder. Later releases must be able to read all of them.
 
-use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::path::Path;
 
 use anyhow::Result;
 use keelyard_bootstrap::node::KubeletSettings;
 use keelyard_bootstrap::{ControlPlane, Etcd, NewCertificates, Pki, Subject, User, kubeconfig};
-use keelyard_spec::Taint;
+use keelyard_spec::{Labels, Taint};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -77,8 +76,20 @@ pub(crate) struct PoolRecord {
 pub(crate) struct PoolSettings {
     pub(crate) kubelet: KubeletSettings,
     /// The labels that keelyard has set, and removes when they leave the cluster file.
-    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) labels: Labels,
     pub(crate) taints: Vec<Taint>,
+    /// In a rehearsal, the labels of each zone. The nodes take the zones in turn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) zones: Vec<Labels>,
+}
+
+impl PoolSettings {
+    /// The labels that keelyard gives to the pool's node number `index`.
+    pub(crate) fn labels_of(&self, index: usize) -> Labels {
+        let mut labels = self.zones.iter().cycle().nth(index).cloned().unwrap_or_default();
+        labels.extend(self.labels.clone());
+        labels
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -13,7 +13,8 @@ pub(crate) struct Document {
     pub(crate) root: Node,
     /// What reading the cluster file has left for the files that it refers to.
     pub(crate) budget: Budget,
-    pub(crate) is_rehearsal: bool,
+    /// The cloud cluster that this one is a rehearsal of.
+    pub(crate) rehearsed: Option<Box<Cluster>>,
 }
 
 impl Cluster {
@@ -43,7 +44,7 @@ impl Cluster {
 
 impl Section for Document {
     fn from_keys(keys: &mut Keys<'_>) -> Option<Self> {
-        Some(Self { root: keys.node().clone(), budget: Budget::default(), is_rehearsal: false })
+        Some(Self { root: keys.node().clone(), budget: Budget::default(), rehearsed: None })
     }
 
     fn keys() -> Vec<Key> {

@@ -13,6 +13,7 @@ pub mod eks;
 mod firewall;
 pub mod gke;
 pub mod ignition;
+mod local;
 mod name;
 mod namespace;
 mod network;
@@ -30,6 +31,7 @@ pub use cloud_name::CloudName;
 pub use cloud_secret::{AwsSecretId, CloudSecret, GcpSecretName, SecretLocation};
 pub use firewall::{FirewallRule, Ports, Protocol, TrafficSource};
 use keelyard_spec_derive::Setting;
+pub use local::{Local, Mirror, Registry, loopback_address};
 pub use name::Name;
 pub use namespace::{NamedServiceAccount, Namespace, Secret, ServiceAccount};
 pub use network::{AllowedRanges, Api, Network, is_private, overlap};
@@ -37,7 +39,7 @@ pub use pool::{Capacity, Disk, Kubelet, Pool, Size};
 pub use reference::{SecretSource, SecretText, SecretValue, ValueSource};
 pub use rollout::{CountOrPercent, ReplacementOrder, Rollout, Strategy, Timeouts};
 pub use taint::{Effect, Taint};
-pub use target::{Local, Target, TargetKind};
+pub use target::{Target, TargetKind};
 pub use value_path::ValuePath;
 pub use version::{ApiVersion, KubernetesVersion};
 
@@ -119,6 +121,17 @@ impl Cluster {
         let mut pools = self.pools.iter();
         let found = pools.find(|(own, it)| own.as_str() == name || it.former_name() == Some(name));
         found.map(|(_, pool)| &**pool)
+    }
+
+    /// Whether this is a local cluster with nodes, for which keelyard provides volumes and load
+    /// balancers.
+    pub fn has_local_nodes(&self) -> bool {
+        matches!(self.target, Target::Local(_)) && !self.pools.is_empty()
+    }
+
+    /// Whether the target gives a Service of the type `LoadBalancer` an address.
+    pub fn has_load_balancers(&self) -> bool {
+        matches!(self.target, Target::Eks(_) | Target::Gke(_)) || self.has_local_nodes()
     }
 
     /// Whether the file creates anything through the Kubernetes API.

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::str::FromStr;
 
 use crate::Diagnostics;
 use crate::read::{Setting, choice, parsed};
@@ -43,6 +44,15 @@ impl KubernetesVersion {
     }
 }
 
+impl FromStr for KubernetesVersion {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::parse(text)
+            .ok_or("write a minor version such as `1.34`, or a patch version such as `1.34.3`")
+    }
+}
+
 impl fmt::Display for KubernetesVersion {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "1.{}", self.minor)?;
@@ -52,10 +62,7 @@ impl fmt::Display for KubernetesVersion {
 
 impl Setting for KubernetesVersion {
     fn read(node: &Node, report: &mut Diagnostics) -> Option<Self> {
-        parsed(node, report, |text| {
-            Self::parse(text)
-                .ok_or("write a minor version such as `1.34`, or a patch version such as `1.34.3`")
-        })
+        parsed(node, report, str::parse)
     }
 
     fn shape() -> Shape {

@@ -2,10 +2,15 @@
 
 mod access;
 mod charts;
+mod full_disk;
 mod games;
+mod images;
+mod ledger;
 mod lifecycle;
+mod logs;
 mod manifests;
 mod network;
+mod persistence;
 mod pools;
 mod recovery;
 mod rehearsal;

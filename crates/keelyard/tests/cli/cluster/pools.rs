@@ -132,9 +132,7 @@ fn size_labels_and_taints_change_in_place() {
 fn images_are_found_by_the_names_that_pods_use() {
     let sandbox = Sandbox::new(&format!("{HEAD}pools: {{work: {{}}}}"));
     sandbox.pack_busybox("tiny:1");
-    sandbox.keelyard("load-image busybox.tar").exits(1, "there is no cluster named dev");
     sandbox.apply();
-    sandbox.keelyard("load-image keelyard.yaml keelyard.yaml").exits(1, "is not an image archive");
     sandbox.keelyard("load-image missing.tar").exits(1, "missing.tar");
     sandbox.shell("cp busybox.tar hollow.tar; tar --delete -f hollow.tar blobs");
     sandbox.keelyard("load-image hollow.tar").exits(1, "work-1-0 cannot import the archive");

@@ -180,9 +180,13 @@ impl Sandbox {
     /// Describes everything that a cluster could leave behind. A node's surviving processes would
     /// keep its cgroups.
     pub(crate) fn footprint(&self) -> String {
+        self.shell("find state/local -mindepth 1 2>/dev/null || true")
+            + &self.footprint_outside_state()
+    }
+
+    pub(crate) fn footprint_outside_state(&self) -> String {
         let machine = self.shell(
             "ip -o link; ip -4 address; ip -4 route; nft --stateless list ruleset; cat /proc/self/mounts
-             find state/local -mindepth 1 2>/dev/null || true
              cd /proc/sys
              grep . net/ipv4/ip_forward net/ipv4/conf/*/forwarding net/ipv4/conf/*/route_localnet
              grep . vm/overcommit_memory kernel/panic kernel/panic_on_oops kernel/keys/root_max*",
@@ -216,7 +220,7 @@ impl Drop for Sandbox {
         self.user = None;
         for name in self.cluster_names() {
             self.write("leftover.yaml", format!("name: {name}\nkubernetes: '1.34'\nlocal: {{}}"));
-            drop(self.keelyard("destroy leftover.yaml --yes --end-matches"));
+            drop(self.keelyard("destroy leftover.yaml --yes --end-matches --allow-data-loss"));
         }
         if !std::thread::panicking() {
             assert_eq!(self.processes("state/local/"), [], "the test has left a cluster running");

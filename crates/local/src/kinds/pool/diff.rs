@@ -83,16 +83,19 @@ fn diff_metadata(diff: &mut Diff, wanted: &PoolSettings, current: Option<&LivePo
     let recorded = current.map(|pool| &pool.record.settings);
     let nodes = current.iter().flat_map(|pool| &pool.nodes);
     let live: Vec<&NodeMetadata> = nodes.filter_map(|node| node.metadata.as_ref()).collect();
-    let nothing = BTreeMap::new();
-    let recorded_labels = recorded.map_or(&nothing, |it| &it.labels);
 
-    for key in recorded_labels.keys().chain(wanted.labels.keys()).collect::<BTreeSet<_>>() {
-        let to = wanted.labels.get(key);
-        let mut seen =
-            live.iter().map(|metadata| metadata.labels.get(key)).chain([recorded_labels.get(key)]);
-        if let Some(from) = seen.find(|from| *from != to) {
-            diff.field(format!("labels.{key}"), from.cloned(), to.cloned(), Effect::InPlace);
+    let mut changed = BTreeMap::new();
+    let nodes = current.into_iter().flat_map(|pool| &pool.nodes).enumerate();
+    let on_nodes = nodes.filter_map(|(index, node)| Some((index, Some(node.metadata.as_ref()?))));
+    for (index, node) in on_nodes.chain([(0, None)]) {
+        let ours = recorded.map(|it| it.labels_of(index)).unwrap_or_default();
+        let (from, to) = (node.map_or(&ours, |it| &it.labels), wanted.labels_of(index));
+        for key in ours.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key)) {
+            changed.entry(key.clone()).or_insert((from.get(key).cloned(), to.get(key).cloned()));
         }
+    }
+    for (key, (from, to)) in changed {
+        diff.field(format!("labels.{key}"), from, to, Effect::InPlace);
     }
 
     let name = current.map(|pool| &pool.record.name);

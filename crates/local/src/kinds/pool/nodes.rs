@@ -7,15 +7,19 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use futures::future::join_all;
+use k8s_openapi::api::core::v1::Service;
 use keelyard_engine::{Job, Result};
+use keelyard_incluster::failure;
 use keelyard_rollout::Rollout;
 use keelyard_target::Goal;
+use kube::api::{Api, ListParams};
 
 use super::live::LivePool;
 use super::rollout::RunningNodes;
 use super::spec::PoolSpec;
 use crate::api;
 use crate::context::Context;
+use crate::controller::assigned_address;
 use crate::node::{self, LiveNode, NodeLauncher};
 use crate::state::{self, ClusterRecord, NodeRecord, PoolRecord};
 use crate::toolchain::Toolchain;
@@ -56,7 +60,8 @@ impl Pools {
         ours.labels.extend(wanted.labels.clone());
         ours.taints.retain(|taint| !wanted.taints.contains(taint));
         ours.taints.extend(wanted.taints.clone());
-        self.allocate_nodes(&cluster, &mut pool, size)?;
+        let services = Api::<Service>::all(client.clone()).list(&ListParams::default()).await;
+        self.allocate_nodes(&cluster, &mut pool, size, &services.map_err(failure)?.items)?;
         self.store(&pool)?;
 
         node::apply_rbac(&client).await?;
@@ -86,10 +91,12 @@ impl Pools {
         cluster: &ClusterRecord,
         pool: &mut PoolRecord,
         size: usize,
+        services: &[Service],
     ) -> Result<()> {
         let nodes = self.context.state.pools()?.into_iter().flat_map(|pool| pool.nodes);
-        let taken: HashSet<_> = nodes.map(|node| node.slot.number).collect();
-        let mut free = cluster.layout.slots().filter(|slot| !taken.contains(&slot.number));
+        let of_balancers = services.iter().filter_map(|it| assigned_address(&cluster.layout, it));
+        let taken: HashSet<_> = nodes.map(|node| node.slot.address).chain(of_balancers).collect();
+        let mut free = cluster.layout.slots().filter(|slot| !taken.contains(&slot.address));
         for index in pool.nodes.len()..size {
             let slot = free.next().context(
                 "the cluster's CIDRs have no room for the new nodes while the old ones exist; \

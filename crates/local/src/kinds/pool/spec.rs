@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use keelyard_bootstrap::node::KubeletSettings;
-use keelyard_spec::{Pool, Size};
+use keelyard_spec::{Labels, Pool, Size};
 
 use crate::state::PoolSettings;
 
@@ -16,7 +16,7 @@ pub(crate) struct PoolSpec {
 }
 
 impl PoolSpec {
-    pub(crate) fn of(pool: &Pool, allowed_old_minors: Range<u64>) -> Self {
+    pub(crate) fn of(pool: &Pool, zones: Vec<Labels>, allowed_old_minors: Range<u64>) -> Self {
         let kubelet = pool.kubelet.as_ref();
         let settings = PoolSettings {
             kubelet: KubeletSettings {
@@ -26,6 +26,7 @@ impl PoolSpec {
             },
             labels: pool.labels.to_plain(),
             taints: pool.taints.iter().map(|taint| taint.value.clone()).collect(),
+            zones,
         };
         Self {
             size: *pool.size,

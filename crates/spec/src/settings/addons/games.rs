@@ -87,13 +87,14 @@ pub struct Allocator {
 #[derive(Clone, Debug, Default, PartialEq, Setting)]
 #[setting(shared = "Load balancer")]
 pub struct LoadBalancerSettings {
-    /// The kind of load balancer. If unset on `eks` and `gke`, it is `internal` for Open Match's
-    /// frontend and `public` for the other Services. If unset on other targets, it is `none`.
-    #[setting(targets(all), not_rehearsed)]
+    /// The kind of load balancer. If unset, it is `internal` for Open Match's frontend and `public`
+    /// for the other Services, except on `ignition`, where it is `none`. On `local`, both kinds are
+    /// reachable only from the cluster and from this machine.
+    #[setting(targets(all))]
     #[setting(value(
         "internal",
-        targets(eks, gke),
-        reason = "only a cloud has internal load balancers"
+        targets(eks, gke, local),
+        reason = "keelyard does not know your load balancers"
     ))]
     pub balancer: Option<Spanned<LoadBalancerKind>>,
     /// The CIDR ranges that may reach the load balancer. If unset, it is open to everyone.
@@ -112,17 +113,17 @@ pub enum LoadBalancerKind {
 #[derive(Clone, Copy)]
 pub struct Exposure<'a> {
     pub settings: &'a LoadBalancerSettings,
-    default_in_cloud: LoadBalancerKind,
+    default: LoadBalancerKind,
 }
 
 impl<'a> Exposure<'a> {
     pub fn public_by_default(settings: &'a LoadBalancerSettings) -> Self {
-        Self { settings, default_in_cloud: LoadBalancerKind::Public }
+        Self { settings, default: LoadBalancerKind::Public }
     }
 
-    /// The kind of load balancer that the Service gets on `eks` and `gke`.
-    pub fn in_cloud(self) -> LoadBalancerKind {
-        self.settings.balancer.map_or(self.default_in_cloud, |it| it.value)
+    /// The kind of load balancer that the Service gets on a target that has load balancers.
+    pub fn kind(self) -> LoadBalancerKind {
+        self.settings.balancer.map_or(self.default, |it| it.value)
     }
 }
 
@@ -183,7 +184,7 @@ pub struct OpenMatch {
 
 impl OpenMatch {
     pub fn exposure(&self) -> Exposure<'_> {
-        Exposure { settings: &self.frontend, default_in_cloud: LoadBalancerKind::Internal }
+        Exposure { settings: &self.frontend, default: LoadBalancerKind::Internal }
     }
 }
 

@@ -1,11 +1,24 @@
 //! Turns the cluster file of a cloud into a cluster file for `local`.
 
-use crate::addons::{Addons, Entry, LoadBalancerKind, LoadBalancerSettings};
+mod nodes;
+
+pub use nodes::Labels;
+use nodes::RehearsedPool;
+
 use crate::names::shortened;
-use crate::read::{Section, Setting};
+use crate::read::Setting;
 use crate::unsupported::{Filter, Removed};
 use crate::yaml::{Node, Value};
-use crate::{Cluster, Diagnostics, Name, Target};
+use crate::{Cluster, Diagnostics, KubernetesVersion, Name, Pool, Size, Spanned, Target};
+
+/// How a rehearsal differs from its file, at the user's request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RehearsalOptions {
+    /// The version to run instead of the file's.
+    pub kubernetes: Option<KubernetesVersion>,
+    /// Whether pods and image pulls are kept inside the cluster.
+    pub blocks_egress: bool,
+}
 
 pub struct Rehearsal {
     /// The target is `local`, so no command on this cluster can call a cloud.
@@ -17,38 +30,48 @@ pub struct Rehearsal {
 impl Cluster {
     /// Whether this is the local copy of a cluster that is meant for a cloud.
     pub fn is_rehearsal(&self) -> bool {
-        self.document.is_rehearsal
+        self.rehearsed().is_some()
+    }
+
+    /// The cloud cluster that this one is a rehearsal of.
+    pub fn rehearsed(&self) -> Option<&Self> {
+        self.document.rehearsed.as_deref()
+    }
+
+    /// In a rehearsal, the labels that the cloud gives to the nodes in each zone of the pool `name`.
+    pub fn zone_labels(&self, name: &str) -> Vec<Labels> {
+        self.rehearsed().and_then(|it| it.rehearsed_pool(name)).map_or_else(Vec::new, |it| it.zones)
+    }
+
+    fn rehearsed_pool(&self, name: &str) -> Option<RehearsedPool> {
+        let (_, pool) = self.pools.iter().find(|(it, _)| it.as_str() == name)?;
+        RehearsedPool::of(&self.target, name, pool)
     }
 }
 
 impl Rehearsal {
     /// Drops the settings that `local` does not support or that are marked `not_rehearsed`.
     /// Returns `None` unless the target of `file` is a cloud.
-    pub fn of(file: &Cluster) -> Option<Self> {
+    pub fn of(file: &Cluster, options: RehearsalOptions) -> Option<Self> {
         if !matches!(file.target, Target::Eks(_) | Target::Gke(_)) {
             return None;
         }
-        let (document, mut removed) = Filter::for_rehearsal().run(&file.document);
+        let (document, removed) = Filter::for_rehearsal().run(&file.document);
         let mut cluster = Cluster::read(&with_local(&document), &mut Diagnostics::default())?;
         cluster.name.value = Name::new(&shortened(format!("{}-rehearsal", file.name), 63))?;
         // The patch version that a cloud offers may not be available for download.
-        cluster.kubernetes.value.patch = None;
-
-        // A cloud creates these load balancers even if the file does not mention them, so they are
-        // listed instead of their settings.
-        let exposures = exposures(&file.addons);
-        removed.retain(|it| {
-            let is_exposure = exposures.iter().any(|(path, _)| *path == it.section);
-            !(is_exposure && LoadBalancerSettings::keys().iter().any(|key| key.name == it.key))
-        });
-        let load_balancers = exposures
-            .iter()
-            .filter(|(_, it)| it.balancer.is_none_or(|it| *it != LoadBalancerKind::None))
-            .map(|(path, _)| format!("the load balancer of {path}"));
+        let of_file = KubernetesVersion { patch: None, ..*file.kubernetes };
+        cluster.kubernetes.value = options.kubernetes.unwrap_or(of_file);
+        if let Target::Local(local) = &mut cluster.target {
+            local.egress = !options.blocks_egress;
+        }
+        for (name, pool) in cluster.pools.iter_mut() {
+            imitate(pool.settings_mut(), file.rehearsed_pool(name.as_str())?);
+        }
         let others = std::mem::take(&mut cluster.addons.settings_mut().others);
         let others = others.0.keys().map(|name| format!("addons.{name}"));
-        let skipped = describe(&removed).into_iter().chain(others).chain(load_balancers).collect();
-        cluster.document.is_rehearsal = true;
+        let skipped = describe(&removed).into_iter().chain(others).collect();
+        cluster.document.rehearsed = Some(Box::new(file.clone()));
         Some(Self { cluster, skipped })
     }
 }
@@ -79,13 +102,10 @@ fn describe(removed: &[Removed]) -> Vec<String> {
     lines.collect()
 }
 
-/// The settings of each load balancer, with their path in the file.
-fn exposures(addons: &Addons) -> Vec<(String, &LoadBalancerSettings)> {
-    let all = addons.all().flat_map(|Entry { key: addon, settings }| {
-        settings.exposures.into_iter().map(move |(key, exposure)| match key {
-            Some(key) => (format!("addons.{addon}.{key}"), exposure.settings),
-            None => (format!("addons.{addon}"), exposure.settings),
-        })
-    });
-    all.collect()
+fn imitate(pool: &mut Pool, RehearsedPool { size, labels, .. }: RehearsedPool) {
+    pool.size.value = Size { min: size, max: size, initial: None, per_zone: false };
+    let spanned = |value| Spanned { value, span: pool.size.span };
+    let of_cloud = labels.into_iter().map(|(key, value)| (spanned(key), spanned(value)));
+    let own = pool.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+    pool.labels = of_cloud.chain(own).collect();
 }

@@ -7,31 +7,31 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct System {
+pub(crate) struct System {
     /// The user's `PATH`, which sudo would replace.
-    pub(super) path: String,
+    pub(crate) path: String,
 }
 
 impl System {
     /// A command that inherits no environment variables, because they may hold secrets, proxy
     /// settings or etcd's settings.
-    pub(super) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", &self.path);
         command
     }
 
     /// Runs `program`, and returns its standard output.
-    pub(super) fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
+    pub(crate) fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
         self.run_with_input(program, arguments, "")
     }
 
-    pub(super) fn ip(&self, commands: &[String]) -> Result<()> {
+    pub(crate) fn ip(&self, commands: &[String]) -> Result<()> {
         self.run_with_input("ip", &["-batch", "-"], &(commands.join("\n") + "\n")).map(drop)
     }
 
     /// Applies `script` atomically.
-    pub(super) fn nft(&self, script: &str) -> Result<()> {
+    pub(crate) fn nft(&self, script: &str) -> Result<()> {
         self.run_with_input("nft", &["--file", "-"], script).map(drop)
     }
 
