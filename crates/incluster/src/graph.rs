@@ -93,11 +93,13 @@ impl InCluster {
             Releases::new(context, file, addons, Rc::clone(&outputs), load_balancer_charge);
         let kinds = self.register(graph, file, timeouts, still_desired, releases, false);
 
+        let mut providers = HashMap::new();
         if let Some(class) = addons.default_storage_class {
             let added = graph.add(&kinds.storage_classes, class.name, class, api.iter().copied());
             prerequisites.push(added.id());
+            providers.insert(Prerequisite::StorageClass(Some(class.name.to_owned())), added.id());
+            providers.insert(Prerequisite::StorageClass(None), added.id());
         }
-        let mut providers = HashMap::new();
         for desired in early {
             let is_prerequisite =
                 desired.provides().is_some() || desired.category() == Category::Secret;
@@ -211,7 +213,10 @@ impl Kinds {
         let earlier = desired.needs().filter_map(|need| providers.get(&need));
         let needs: Vec<_> = earlier.chain(prerequisites).copied().collect();
         let (category, name, provided) = (desired.category(), desired.title(), desired.provides());
+        let is_default_class = matches!(provided, Some(Prerequisite::StorageClass(_)))
+            && StorageClass::is_default(&desired.object);
         let added = graph.add(&self.objects[&category], name, desired, needs).id();
+        providers.extend(is_default_class.then_some((Prerequisite::StorageClass(None), added)));
         providers.extend(provided.map(|prerequisite| (prerequisite, added)));
         added
     }

@@ -1,31 +1,28 @@
-//! Names a problem of this machine, such as a full disk, that an apply would otherwise only show the
-//! symptoms of.
+//! Names a problem of this machine, such as a full disk, of which an apply would otherwise show only
+//! the symptoms.
 
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use keelyard_target::Target;
+use anyhow::{Result, bail};
+use futures::future::{Either, select};
+use keelyard_target::{Coverage, Target};
 
 use crate::{Applied, Reporter};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// A program that cannot write often neither exits nor becomes ready, so its step would run into a
+/// deadline of minutes.
+const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Warns of a problem as soon as there is one, since `apply` may go on waiting for a long time. If
-/// `apply` fails, the problem is named again at the end.
 pub(crate) async fn watch_during(
     apply: impl Future<Output = Result<Applied>>,
     target: &dyn Target,
     reporter: &dyn Reporter,
 ) -> Result<Applied> {
-    let (mut apply, mut first_seen) = (pin!(apply), None);
-    let outcome = loop {
-        if let Ok(outcome) = tokio::time::timeout(POLL_INTERVAL, &mut apply).await {
-            break outcome;
-        }
-        if first_seen.is_none() {
-            first_seen = target.host_problem().inspect(|it| reporter.warning(it));
-        }
+    let outcome = match select(pin!(apply), pin!(await_lasting_harm(target, reporter))).await {
+        Either::Left((outcome, _)) => outcome,
+        Either::Right((problem, _)) => bail!("{problem}; run the command again once that is fixed"),
     };
     match (outcome, target.host_problem()) {
         (Ok(Applied::Healthy(status)), _) => Ok(Applied::Healthy(status)),
@@ -37,5 +34,28 @@ pub(crate) async fn watch_during(
             Ok(applied)
         }
         (outcome, _) => outcome,
+    }
+}
+
+/// Warns of a problem as soon as there is one, and returns it once it has kept the cluster unhealthy
+/// for long. While the cluster is healthy the apply goes on, since it may be what fixes the problem.
+async fn await_lasting_harm(target: &dyn Target, reporter: &dyn Reporter) -> String {
+    let (mut last_fine, mut has_warned) = (Instant::now(), false);
+    loop {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let Some(problem) = target.host_problem() else {
+            last_fine = Instant::now();
+            continue;
+        };
+        if !std::mem::replace(&mut has_warned, true) {
+            reporter.warning(&problem);
+        }
+        // While nothing runs, the apply is still at its prompt, or is fetching tools.
+        let status = target.status(Coverage::CloudOnly).await;
+        if status.is_ok_and(|it| it.is_none_or(|it| it.is_healthy() || it.is_stopped())) {
+            last_fine = Instant::now();
+        } else if last_fine.elapsed() > PATIENCE {
+            return problem;
+        }
     }
 }

@@ -72,7 +72,8 @@ fn a_service_gets_the_load_balancer_of_its_target() {
     let service = |target, settings| {
         values(target, "ingress-nginx", settings)["controller"]["service"].take()
     };
-    assert_eq!(service(LOCAL, ""), json!({"type": "ClusterIP"}));
+    assert_eq!(service(LOCAL, ""), json!({"type": "LoadBalancer"}));
+    assert_eq!(service(LOCAL, "balancer: none"), json!({"type": "ClusterIP"}));
     assert_eq!(
         service(GKE, "address: edge, allow: 10.0.0.0/8"),
         json!({

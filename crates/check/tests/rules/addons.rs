@@ -40,14 +40,20 @@ fn charts() {
 
 #[test]
 fn an_add_on_is_refused_where_it_would_do_nothing() {
-    let bad = [
-        "coredns: {}",
-        "cluster-autoscaler: {}",
-        "agones: {gameServers: {allow: 10.0.0.0/8}}",
-        "agones: {ping: {allow: 10.0.0.0/8}}",
+    let bad =
+        ["coredns: {}", "cluster-autoscaler: {}", "agones: {gameServers: {allow: 10.0.0.0/8}}"];
+    let good = [
+        "agones:",
+        "metrics-server: {pool: a}",
         "agones: {ping: {balancer: internal}}",
+        "agones: {ping: {allow: 10.0.0.0/8}}",
     ];
-    assert_rule_in(LOCAL, "unsupported-setting", &bad, &["agones:", "metrics-server: {pool: a}"]);
+    assert_rule_in(LOCAL, "unsupported-setting", &bad, &good);
+    let on_ignition = LOCAL.replace(
+        "local: {}",
+        "ignition: {endpoint: 'https://a', controlPlane: {machines: {a: 192.0.2.1}}}",
+    );
+    assert_rule_in(&on_ignition, "unsupported-setting", &good[2..], &good[..1]);
     assert_rule_in(LOCAL, "unknown-key", &["istio: {}", "agones: {ports: 7000}"], &[]);
     assert_rule_in(
         GKE,

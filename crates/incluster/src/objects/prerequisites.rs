@@ -24,8 +24,9 @@ pub(crate) enum Prerequisite {
         kind: &'static str,
         name: String,
     },
-    /// A rehearsal creates a usual class that a PVC names, so the file's own class must come first.
-    StorageClass(String),
+    /// The class of this name, or else the default one. If a PVC comes first, the scheduler may not look
+    /// at its pod again for five minutes, and a rehearsal may create a usual class of that name.
+    StorageClass(Option<String>),
 }
 
 /// Each kind of class, with the field of the pod spec that refers to it.
@@ -52,7 +53,7 @@ impl DesiredObject {
             return Some(Prerequisite::Class { kind, name: self.name.clone() });
         }
         if self.r#type == GroupVersionKind::gvk("storage.k8s.io", "v1", "StorageClass") {
-            return Some(Prerequisite::StorageClass(self.name.clone()));
+            return Some(Prerequisite::StorageClass(Some(self.name.clone())));
         }
         let spec = &self.object["spec"];
         let (group, kind) = (spec["group"].as_str()?, spec["names"]["kind"].as_str()?);
@@ -98,8 +99,11 @@ impl DesiredObject {
 
 /// Adds the class of each PVC and of each template for one, at any depth.
 fn add_storage_classes(value: &Value, found: &mut Vec<Prerequisite>) {
-    let class = value["storageClassName"].as_str();
-    found.extend(class.map(|it| Prerequisite::StorageClass(it.to_owned())));
+    if value.get("accessModes").is_some() {
+        found.push(Prerequisite::StorageClass(
+            value["storageClassName"].as_str().map(str::to_owned),
+        ));
+    }
     let members = value.as_object().into_iter().flat_map(serde_json::Map::values);
     for child in members.chain(value.as_array().into_iter().flatten()) {
         add_storage_classes(child, found);

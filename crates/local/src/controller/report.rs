@@ -38,6 +38,7 @@ pub(super) async fn warn<K: Resource<DynamicType = ()>>(
     let event = json!({
         "apiVersion": "v1",
         "kind": "Event",
+        "metadata": {"name": name},
         "involvedObject": object.object_ref(&()),
         "type": "Warning",
         "reason": reason,

@@ -40,6 +40,8 @@ impl Volumes<'_> {
         let mut volumes = self.api::<PersistentVolume>().list(&all).await?.items;
         volumes
             .retain(|it| it.annotations().get(PROVISIONED_BY).is_some_and(|it| it == PROVISIONER));
+        // One object that fails must not block the others.
+        let mut first_error = Ok(());
         for claim in claims.iter().filter(|it| it.metadata.deletion_timestamp.is_none()) {
             let bound = claim.spec.as_ref().and_then(|it| it.volume_name.clone());
             let name = bound.clone().unwrap_or_else(|| volume_name(claim));
@@ -49,16 +51,15 @@ impl Volumes<'_> {
                 _ => continue,
             };
             if let Err(error) = outcome {
-                // A namespace that is being deleted accepts no Event, and must not block the others.
-                let _ = warn(self.client, claim, reason, &format!("{error:#}")).await;
+                first_error =
+                    first_error.and(warn(self.client, claim, reason, &format!("{error:#}")).await);
             }
         }
-        let mut outcome = Ok(());
         for volume in &volumes {
             let context = || format!("cannot reclaim {}", volume.name_any());
-            outcome = outcome.and(self.reclaim(volume).await.with_context(context));
+            first_error = first_error.and(self.reclaim(volume).await.with_context(context));
         }
-        outcome
+        first_error
     }
 
     async fn provision(&self, claim: &PersistentVolumeClaim) -> Result<()> {

@@ -169,7 +169,7 @@ mod tests {
             registry_mirrors: keelyard_spec::Map::default(),
             deletion_protection: false,
         };
-        let variables = BTreeMap::from_iter(variables.iter().copied());
+        let variables: BTreeMap<_, _> = variables.iter().copied().collect();
         ImagePulls::new(&settings, |name| variables.get(name).map(|it| (*it).to_owned()))
     }
 

@@ -140,25 +140,32 @@ impl Snapshot<'_> {
     fn volume_loss(&self, volume: &PersistentVolume, node: &Node) -> Option<Consequence> {
         let spec = volume.spec.as_ref()?;
         let pvc = spec.claim_ref.as_ref()?;
-        let is_on_node = match spec.node_affinity.as_ref().and_then(|it| it.required.as_ref()) {
-            Some(affinity) => placement::is_pinned_to(affinity, node),
-            None => {
-                spec.host_path.is_some()
-                    && self.all_pods_on(node).iter().any(|pod| {
-                        let volumes = pod.spec.iter().flat_map(|it| it.volumes.iter().flatten());
-                        let mut pvcs = volumes.filter_map(|it| it.persistent_volume_claim.as_ref());
-                        pod.namespace() == pvc.namespace
-                            && pvcs.any(|it| pvc.name.as_ref() == Some(&it.claim_name))
-                    })
-            }
-        };
         let (namespace, name) = (pvc.namespace.as_deref()?, pvc.name.as_deref()?);
-        is_on_node.then(|| Consequence::DeletesData {
+        let mounts_it = |pod: &Pod| {
+            let volumes = pod.spec.iter().flat_map(|it| it.volumes.iter().flatten());
+            let mut pvcs = volumes.filter_map(|it| it.persistent_volume_claim.as_ref());
+            pod.namespace() == pvc.namespace && pvcs.any(|it| it.claim_name == name)
+        };
+        let is_idle = || self.has_all_pods && !self.pods.values().flatten().any(mounts_it);
+        let affinity = spec.node_affinity.as_ref().and_then(|it| it.required.as_ref());
+        let place = match (affinity, &spec.host_path) {
+            (Some(affinity), _) if placement::is_pinned_to(affinity, node) => {
+                format!("is stored on {}", node.name_any())
+            }
+            (None, Some(_)) if self.all_pods_on(node).iter().any(mounts_it) => {
+                format!("is stored on {}", node.name_any())
+            }
+            // Nothing records the node on which a pod has last used the volume.
+            (None, Some(host)) if holds_data(&host.path) && is_idle() => {
+                "may be stored on one of these nodes".to_owned()
+            }
+            _ => return None,
+        };
+        Some(Consequence::DeletesData {
             id: volume.uid().unwrap_or_default(),
             what: format!(
-                "PersistentVolume {} of PVC {namespace}/{name}, which is stored on {}",
-                volume.name_any(),
-                node.name_any()
+                "PersistentVolume {} of PVC {namespace}/{name}, which {place}",
+                volume.name_any()
             ),
         })
     }
@@ -191,9 +198,11 @@ fn host_paths(pod: &Pod) -> impl Iterator<Item = &str> {
     };
     let volumes = spec.flat_map(|it| it.volumes.iter().flatten()).filter(is_writable);
     let paths = volumes.filter_map(|it| Some(it.host_path.as_ref()?.path.as_str()));
-    paths.filter(|path| {
-        *path != "/" && !SYSTEM_PATHS.iter().any(|it| Path::new(path).starts_with(it))
-    })
+    paths.filter(|path| holds_data(path))
+}
+
+fn holds_data(host_path: &str) -> bool {
+    host_path != "/" && !SYSTEM_PATHS.iter().any(|it| Path::new(host_path).starts_with(it))
 }
 
 #[cfg(test)]

@@ -32,24 +32,27 @@ pub struct NodeWorkloads<'a> {
 
 impl<'a> NodeWorkloads<'a> {
     pub async fn of_cluster(inspector: &'a Inspector) -> Result<Self> {
-        Self::read(inspector, "spec.nodeName!=").await
+        Self::read(inspector, None).await
     }
 
     /// Like [`Self::of_cluster`], but the pods of all other nodes may be left out.
     pub async fn of_nodes(inspector: &'a Inspector, names: &[String]) -> Result<Self> {
         match names {
-            [only] => Self::read(inspector, &format!("spec.nodeName={only}")).await,
+            [only] => Self::read(inspector, Some(only)).await,
             _ => Self::of_cluster(inspector).await,
         }
     }
 
-    async fn read(inspector: &'a Inspector, pod_selector: &str) -> Result<Self> {
+    async fn read(inspector: &'a Inspector, only_node: Option<&str>) -> Result<Self> {
+        let pod_selector =
+            only_node.map_or("spec.nodeName!=".to_owned(), |it| format!("spec.nodeName={it}"));
         let (client, all) = (inspector.client(), ListParams::default());
         let running = format!("{pod_selector},status.phase!=Succeeded,status.phase!=Failed");
         let running = Api::<Pod>::all(client.clone()).list(&all.clone().fields(&running)).await;
         let snapshot = Snapshot {
             owner_label: inspector.owner_label(),
             pods: snapshot::by_node(running.map_err(failure)?),
+            has_all_pods: only_node.is_none(),
             nodes: Api::all(client.clone()).list(&all).await.map_err(failure)?.items,
             volumes: Api::all(client.clone()).list(&all).await.map_err(failure)?.items,
             releases: release_names(client, inspector.owner_label()).await?,

@@ -15,6 +15,8 @@ pub(super) struct Snapshot<'a> {
     pub(super) nodes: Vec<Node>,
     /// The pods that have not terminated, by their node's name.
     pub(super) pods: HashMap<String, Vec<Pod>>,
+    /// If false, `pods` has only the pods of one node.
+    pub(super) has_all_pods: bool,
     pub(super) volumes: Vec<PersistentVolume>,
     /// The Helm releases that the cluster file has installed.
     pub(super) releases: Vec<ReleaseName>,

@@ -37,8 +37,8 @@ addons:
             "pools.system: size, machine, maxPods, rollout, eks",
             "pools.games: public",
             "addons.coredns",
-            "addons.agones.gameServers: allow",
             "addons.ingress-nginx: allow",
+            "addons.agones.gameServers: allow",
             "addons.adot",
         ]
     );

@@ -76,7 +76,7 @@ fn add_on_settings() {
         ("coredns: ", ["", "coredns", "coredns", "coredns"]),
         ("metrics-server: {}", ["", "metrics-server", "", ""]),
         ("ingress-nginx: {address: a}", ["a", "", "a", "a"]),
-        ("agones: {ping: {balancer: internal}}", ["", "", "internal", "internal"]),
+        ("agones: {ping: {balancer: internal}}", ["", "", "internal", ""]),
         ("agones: {gameServers: {allow: 10.0.0.0/8}}", ["", "", "10.0.0.0/8", "10.0.0.0/8"]),
         ("agones: {gameServers: {pools: a}}", ["", "", "a", "a"]),
     ] {

@@ -66,6 +66,10 @@ fn messages_of(defaults: &[&str], cases: &str) -> String {
                 "fleet.yaml",
                 "{apiVersion: agones.dev/v1, kind: Fleet, metadata: {name: a, namespace: games}}",
             );
+            project.write(
+                "policy.yaml",
+                "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}}",
+            );
             project.check(&side.of(&file), TODAY)
         })
     });

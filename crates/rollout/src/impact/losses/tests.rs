@@ -125,6 +125,27 @@ fn a_persistent_volume_is_lost_only_if_it_is_pinned_to_the_node() {
 }
 
 #[test]
+fn a_host_path_volume_is_lost_unless_its_pod_is_known_to_run_elsewhere() {
+    let mut retained = volume(ZONE, "a");
+    let spec = retained.spec.as_mut().unwrap();
+    spec.node_affinity = None;
+    spec.host_path = serde_json::from_value(json!({"path": "/var/lib/saves"})).unwrap();
+    let claim =
+        json!({"persistentVolumeClaim": {"claimName": spec.claim_ref.as_ref().unwrap().name}});
+    for (node, has_all_pods, expected) in [
+        (Some("old"), true, &["loses disk"][..]),
+        (Some("other"), true, &[]),
+        (None, true, &["loses disk"]),
+        (None, false, &[]),
+    ] {
+        let pods = node.map(|it| pod("a", it, mounting(claim.clone(), false)));
+        let snapshot =
+            Snapshot { volumes: vec![retained.clone()], has_all_pods, ..with_pods(pods) };
+        assert_eq!(losses(&snapshot), expected, "{node:?}");
+    }
+}
+
+#[test]
 fn an_idle_game_server_is_lost_only_if_it_has_no_fleet() {
     let standalone =
         |name, state| server(name, "old", state, json!({"metadata": {"labels": null}}));
