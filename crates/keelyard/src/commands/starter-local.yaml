@@ -5,6 +5,7 @@ kubernetes: "1.34"
 
 local:
   egress: true            # Set this to false to keep pods and image pulls from reaching outside the cluster.
+  # To pull images through a mirror, add `registryMirrors: {docker.io: ["http://localhost:5000"]}`.
 
 # Each pool is a group of identically configured nodes.
 # Nodes need root, which keelyard gets through sudo. A cluster with no pools does not need root.
