@@ -4,6 +4,7 @@ use anyhow::Result;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
+use k8s_openapi::api::storage::v1 as storage;
 use keelyard_addons::{StorageClass, is_network_policy_enforcer};
 use keelyard_engine::retry_read;
 use keelyard_spec::rules::{self, Silenced};
@@ -26,8 +27,7 @@ impl InCluster {
         {
             warnings
                 .extend(retry_read(async || self.unenforced_policies(&client, file).await).await?);
-            warnings
-                .extend(retry_read(async || volumes_without_driver(&client, file).await).await?);
+            warnings.extend(retry_read(async || missing_on_eks(&client, file).await).await?);
         }
         Ok(warnings)
     }
@@ -89,31 +89,30 @@ impl InCluster {
     }
 }
 
-/// A rehearsal provisions EBS volumes even if the real cluster would have nothing that does.
-async fn volumes_without_driver(
-    client: &Client,
-    file: &Cluster,
-) -> keelyard_engine::Result<Option<String>> {
-    let lacks_driver = file.rehearsed().is_some_and(|cloud| {
-        matches!(&cloud.target, Target::Eks(eks) if !*eks.existing)
-            && cloud.addons.managed.ebs_csi.is_none()
-            && !cloud.charts.values().any(|it| it.chart.contains("ebs-csi"))
-    });
-    if !lacks_driver {
-        return Ok(None);
-    }
+/// A rehearsal provisions EBS volumes even if the real cluster would lack their driver or their class.
+async fn missing_on_eks(client: &Client, file: &Cluster) -> keelyard_engine::Result<Vec<String>> {
+    let is_new = |it: &&Cluster| matches!(&it.target, Target::Eks(eks) if !*eks.existing);
+    let Some(cloud) = file.rehearsed().filter(is_new) else { return Ok(Vec::new()) };
+    let mut warnings = Vec::new();
+    let has_driver = cloud.addons.managed.ebs_csi.is_some()
+        || cloud.charts.values().any(|it| it.chart.contains("ebs-csi"));
     let api = Api::<PersistentVolumeClaim>::all(client.clone());
     let claims = api.list_metadata(&ListParams::default()).await.map_err(failure)?;
     let on_ebs = claims
         .iter()
         .filter(|it| it.annotations().values().any(|it| it == StorageClass::EBS.provisioner));
     let titles: Vec<_> = on_ebs.map(title).collect();
-    Ok((!titles.is_empty()).then(|| {
-        format!(
+    if !has_driver && !titles.is_empty() {
+        warnings.push(format!(
             "on EKS, these PVCs would get no volume, because the file lacks `addons.ebs-csi`: {}",
             summarize_names(&titles)
-        )
-    }))
+        ));
+    }
+    let gp3 = Api::<storage::StorageClass>::all(client.clone()).get_metadata_opt("gp3").await;
+    if gp3.map_err(failure)?.is_some_and(|it| it.labels().contains_key(StorageClass::ASSUMED)) {
+        warnings.push("the rehearsal has created the StorageClass gp3 for a PVC, but EKS has that class only if you define it".to_owned());
+    }
+    Ok(warnings)
 }
 
 fn title(object: &impl Resource) -> String {

@@ -1,12 +1,15 @@
 //! The status of a local cluster.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
 use anyhow::Result;
 use futures::future::try_join_all;
+use ipnet::Ipv4Net;
 use k8s_openapi::api::core::v1::Service;
 use keelyard_bootstrap::Component;
-use keelyard_engine::Failure;
+use keelyard_engine::{Failure, retry_read};
+use keelyard_incluster::failure;
 use keelyard_target::{
     self as target, Certificate, LoadBalancer, NodeStatus, Outputs, PoolStatus, Status,
 };
@@ -37,12 +40,14 @@ pub(crate) async fn of(context: &Context, record: &ClusterRecord) -> Result<Stat
     }));
     let certificates = (record.pki.named_cas().into_iter())
         .map(|(name, ca)| Ok(Certificate { name: name.to_owned(), expires: ca.expires()? }));
+    let (services, host) = (services(state).await?, record.layout.gateway());
+    let warnings = (disk::shortage(state.folder()).into_iter())
+        .chain(images::failures(state)?)
+        .chain(services.iter().flatten().filter_map(|it| shuts_out_host(it, host)))
+        .collect();
     Ok(Status {
-        warnings: disk::shortage(state.folder())
-            .into_iter()
-            .chain(images::failures(state)?)
-            .collect(),
-        load_balancers: load_balancers(state).await?,
+        warnings,
+        load_balancers: services.map(|all| all.iter().filter_map(LoadBalancer::of).collect()),
         out_of_date: None,
         name: context.file.name.to_string(),
         target: "local",
@@ -55,10 +60,22 @@ pub(crate) async fn of(context: &Context, record: &ClusterRecord) -> Result<Stat
     })
 }
 
-async fn load_balancers(state: &State) -> Result<Option<Vec<LoadBalancer>>> {
+/// Returns `None` if the API server is down.
+async fn services(state: &State) -> Result<Option<Vec<Service>>> {
     let Some(client) = api::client_if_up(state).await? else { return Ok(None) };
-    let services = Api::<Service>::all(client).list(&ListParams::default()).await?;
-    Ok(Some(services.iter().filter_map(LoadBalancer::of).collect()))
+    let api = Api::<Service>::all(client);
+    let all = retry_read(async || api.list(&ListParams::default()).await.map_err(failure)).await?;
+    Ok(Some(all.items))
+}
+
+/// A warning if the load balancer of `service` drops what this machine sends to it.
+fn shuts_out_host(service: &Service, host: Ipv4Addr) -> Option<String> {
+    let LoadBalancer { namespace, service: name, .. } = LoadBalancer::of(service)?;
+    let ranges = service.spec.as_ref()?.load_balancer_source_ranges.as_ref()?;
+    let admits = |range: &String| range.trim().parse().is_ok_and(|it: Ipv4Net| it.contains(&host));
+    (!ranges.is_empty() && !ranges.iter().any(admits)).then(|| {
+        format!("the source ranges of the load balancer {namespace}/{name} shut out this machine, which is {host}")
+    })
 }
 
 fn pool(LivePool { record, nodes, .. }: LivePool) -> PoolStatus {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use futures::future::{Either, select};
-use keelyard_target::{Coverage, Target};
+use keelyard_target::{Coverage, Status, Target};
 
 use crate::{Applied, Reporter};
 
@@ -51,8 +51,9 @@ async fn await_lasting_harm(target: &dyn Target, reporter: &dyn Reporter) -> Str
             reporter.warning(&problem);
         }
         // While nothing runs, the apply is still at its prompt, or is fetching tools.
-        let status = target.status(Coverage::CloudOnly).await;
-        if status.is_ok_and(|it| it.is_none_or(|it| it.is_healthy() || it.is_stopped())) {
+        let status = tokio::time::timeout(PATIENCE, target.status(Coverage::CloudOnly)).await;
+        let is_fine = |it: &Status| it.is_healthy() || it.is_stopped();
+        if matches!(status, Ok(Ok(status)) if status.as_ref().is_none_or(is_fine)) {
             last_fine = Instant::now();
         } else if last_fine.elapsed() > PATIENCE {
             return problem;

@@ -215,7 +215,8 @@ impl Run {
         let mut plan = keelyard_engine::plan(&graph, &snapshot, adoption).map_err(|refusals| {
             anyhow!(refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n       "))
         })?;
-        if let Some(file) = self.file() {
+        // A rehearsal skips most of these settings, and has already listed them.
+        if let Some(file) = self.file().filter(|_| !cluster.is_rehearsal()) {
             add_settings(&mut plan, &file.sources);
         }
         Ok((graph, plan))

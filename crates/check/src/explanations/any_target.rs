@@ -46,8 +46,9 @@ explanations! {
         "The API server accepts a NetworkPolicy even if the cluster's CNI plugin does not enforce \
          it. The traffic that the policy should block is then allowed, and nothing reports that.",
         "On EKS, give `addons.vpc-cni` the value `enableNetworkPolicy: \"true\"`. On GKE, set \
-         `gke.dataplaneV2`. On `ignition`, use `cni: cilium`. A local cluster enforces no \
-         NetworkPolicy. If you install an enforcer in some other way, silence this rule.";
+         `gke.dataplaneV2`. On `ignition`, use `cni: cilium`, or set \
+         `amazonVpc.networkPolicy`. A local cluster enforces no NetworkPolicy. If you install an \
+         enforcer in some other way, silence this rule.";
     NO_AUTOSCALER:
         "No autoscaler adds nodes to the pool, so its `max` has no effect.",
         "On EKS, add `cluster-autoscaler` to `addons`. Otherwise, give the pool a fixed size.";

@@ -8,6 +8,7 @@ use fs_err as fs;
 use k8s_openapi::api::core::v1::{Node, PersistentVolume, PersistentVolumeClaim};
 use k8s_openapi::api::storage::v1::{CSIDriver, StorageClass};
 use keelyard_incluster::parse_quantity;
+use keelyard_spec::Pool;
 use kube::api::{Api, DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Client, Resource, ResourceExt};
 use serde_json::{Value, from_value, json};
@@ -25,7 +26,6 @@ const WANTED_PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 /// This makes the reclaim policy hold even if the PersistentVolume is deleted before its PVC.
 const FINALIZER: &str = "keelyard/reclaim";
-const ZONE: &str = "topology.kubernetes.io/zone";
 
 pub(super) struct Volumes<'a> {
     pub(super) client: &'a Client,
@@ -116,7 +116,7 @@ impl Volumes<'_> {
         let provisioner = self.cloud.and_then(|it| provisioners::of_usual_class(it, name));
         let Some(provisioner) = provisioner else { return Ok(()) };
         let class = from_value(json!({
-            "metadata": {"name": name},
+            "metadata": {"name": name, "labels": {keelyard_addons::StorageClass::ASSUMED: "true"}},
             "provisioner": provisioner,
             "allowVolumeExpansion": true,
             "volumeBindingMode": "WaitForFirstConsumer",
@@ -130,12 +130,12 @@ impl Volumes<'_> {
     async fn node_affinity(&self, storage: Storage, node: Option<&String>) -> Result<Value> {
         let zone = match (storage, node) {
             (Storage::ZonalDisk, Some(node)) => {
-                self.api::<Node>().get_metadata(node).await?.labels_mut().remove(ZONE)
+                self.api::<Node>().get_metadata(node).await?.labels_mut().remove(Pool::ZONE_LABEL)
             }
             _ => None,
         };
         let requirement = match zone {
-            Some(zone) => json!({"key": ZONE, "operator": "In", "values": [zone]}),
+            Some(zone) => json!({"key": Pool::ZONE_LABEL, "operator": "In", "values": [zone]}),
             None => json!({"key": "kubernetes.io/os", "operator": "Exists"}),
         };
         Ok(json!({"required": {"nodeSelectorTerms": [{"matchExpressions": [requirement]}]}}))

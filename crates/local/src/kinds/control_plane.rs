@@ -94,7 +94,12 @@ impl Components {
         let health = Probe::new(state, record, component)?.health().await?;
         let version = started_version(state, component)?;
         // A process that is not ready may be starting, or ending. A restart is right for both.
-        let fault = (!health.is_ready()).then(|| health.to_string());
+        let mut fault = (!health.is_ready()).then(|| health.to_string());
+        // The API server reports ready for some seconds after etcd stops, and is slow to reconnect.
+        let has_etcd = ProcessLock::in_folder(&state.component(Component::Etcd)).is_running()?;
+        if component == Component::ApiServer && !has_etcd {
+            fault.get_or_insert("without etcd".to_owned());
+        }
         let process = Process { component, version, fault };
         let server = match component {
             Component::Etcd => None,

@@ -22,7 +22,7 @@ use snapshot::{PodOwners, Snapshot};
 
 use crate::pods;
 
-const ZONE: &str = "topology.kubernetes.io/zone";
+const ZONE: &str = keelyard_spec::Pool::ZONE_LABEL;
 
 /// The nodes of a cluster, with the pods, `PersistentVolumes` and game servers on them.
 pub struct NodeWorkloads<'a> {

@@ -85,8 +85,7 @@ impl RehearsedPool {
     /// The pool gets a node in each zone if it may grow that far, as an autoscaler would add them.
     fn new((initial, max): (u64, u64), labels: Labels, zones: &[String], csi_key: &str) -> Self {
         let size = initial.min(ENOUGH_NODES).max(zones.len() as u64).min(max).max(1);
-        let keys =
-            ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone", csi_key];
+        let keys = [Pool::ZONE_LABEL, "failure-domain.beta.kubernetes.io/zone", csi_key];
         let zones = zones.iter().map(|zone| owned(keys.map(|key| (key, zone.as_str()))));
         Self { size: size.try_into().unwrap_or(u32::MAX), labels, zones: zones.collect() }
     }

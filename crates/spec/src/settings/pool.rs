@@ -85,6 +85,8 @@ pub struct Pool {
 impl Pool {
     /// The label that names a node's pool.
     pub const LABEL: &str = "keelyard/pool";
+    /// The label that names a node's zone.
+    pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
     pub fn former_name(&self) -> Option<&str> {
         self.renamed_from.as_ref().map(|name| name.as_str())

@@ -161,7 +161,7 @@ fn assert_udp_passes_a_load_balancer(sandbox: &Sandbox) {
     let address = sandbox.get("service echo", "{.status.loadBalancer.ingress[0].ip}");
     server.set_read_timeout(Some(Duration::from_millis(500))).unwrap();
     let mut buffer = [0; 4];
-    eventually("a datagram and its reply pass", || {
+    let mut passes = || {
         let client = UdpSocket::bind("0.0.0.0:0").unwrap();
         client.connect((&*address, 7)).unwrap();
         client.set_read_timeout(Some(Duration::from_secs(1))).unwrap();
@@ -169,7 +169,12 @@ fn assert_udp_passes_a_load_balancer(sandbox: &Sandbox) {
         let Ok((_, sender)) = server.recv_from(&mut buffer) else { return false };
         server.send_to(b"pong", sender).unwrap();
         client.recv(&mut buffer).is_ok() && buffer == *b"pong"
-    });
+    };
+    eventually("a datagram and its reply pass", &mut passes);
+    let closed = r#"{"spec": {"loadBalancerSourceRanges": ["192.0.2.0/24"]}}"#;
+    sandbox.kubectl(&format!("patch service echo -p '{closed}'")).ok();
+    sandbox.keelyard("status").exits(0, "default/echo shut out this machine");
+    eventually("the load balancer drops the datagram", || !passes());
     sandbox.kubectl("delete service echo").ok();
     eventually("the route is gone", || !sandbox.shell("ip route").contains(&address));
 }

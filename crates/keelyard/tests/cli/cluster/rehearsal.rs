@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::net::TcpListener;
 
 use super::ledger::Ledger;
-use crate::support::HEAD;
 use crate::support::json::text;
 use crate::support::sandbox::{BUSYBOX, Sandbox};
+use crate::support::{HEAD, eventually};
 
 const FILE: &str = "
 name: arena
@@ -157,6 +157,13 @@ fn a_production_file_with_volumes_and_a_zone_spread_runs_unedited() {
         ["Retain us-east-1a", "Retain us-east-1b"].into()
     );
     Ledger::find(&sandbox, "rehearse status").write("rehearsed");
+
+    sandbox.kubectl("delete storageclass gp3").ok();
+    sandbox.kubectl("delete pvc data-ledger-1 --wait=false").ok();
+    sandbox.kubectl("delete pod ledger-1").ok();
+    eventually("the class is assumed", || {
+        sandbox.keelyard("rehearse status").stderr.contains("has created the StorageClass gp3")
+    });
 
     sandbox.keelyard("rehearse destroy --yes --allow-data-loss").ok();
     assert_eq!(sandbox.footprint(), before);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use keelyard_bootstrap::node::KubeletSettings;
 use keelyard_engine::{Action, Change, Consequence, Diff, Effect, VersionedComponent};
 use keelyard_rollout::declare_evictions;
-use keelyard_spec::{Pool, Taint};
+use keelyard_spec::{Labels, Pool, Taint};
 use keelyard_tools::Tool;
 use semver::Version;
 
@@ -84,12 +84,14 @@ fn diff_metadata(diff: &mut Diff, wanted: &PoolSettings, current: Option<&LivePo
     let nodes = current.iter().flat_map(|pool| &pool.nodes);
     let live: Vec<&NodeMetadata> = nodes.filter_map(|node| node.metadata.as_ref()).collect();
 
-    let mut changed = BTreeMap::new();
+    let nothing = Labels::new();
     let nodes = current.into_iter().flat_map(|pool| &pool.nodes).enumerate();
-    let on_nodes = nodes.filter_map(|(index, node)| Some((index, Some(node.metadata.as_ref()?))));
-    for (index, node) in on_nodes.chain([(0, None)]) {
-        let ours = recorded.map(|it| it.labels_of(index)).unwrap_or_default();
-        let (from, to) = (node.map_or(&ours, |it| &it.labels), wanted.labels_of(index));
+    let on_nodes = nodes.filter_map(|(index, node)| {
+        Some((&node.metadata.as_ref()?.labels, recorded?.labels_of(index), wanted.labels_of(index)))
+    });
+    let shared = recorded.map_or(&nothing, |it| &it.labels);
+    let mut changed = BTreeMap::new();
+    for (from, ours, to) in on_nodes.chain([(shared, shared.clone(), wanted.labels.clone())]) {
         for key in ours.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key)) {
             changed.entry(key.clone()).or_insert((from.get(key).cloned(), to.get(key).cloned()));
         }
@@ -97,6 +99,12 @@ fn diff_metadata(diff: &mut Diff, wanted: &PoolSettings, current: Option<&LivePo
     for (key, (from, to)) in changed {
         diff.field(format!("labels.{key}"), from, to, Effect::InPlace);
     }
+    let zones = |it: &PoolSettings| {
+        let names: Vec<_> =
+            it.zones.iter().filter_map(|it| it.get(Pool::ZONE_LABEL).cloned()).collect();
+        (!names.is_empty()).then_some(names)
+    };
+    diff.field("zones", recorded.and_then(zones), zones(wanted), Effect::InPlace);
 
     let name = current.map(|pool| &pool.record.name);
     if let Some(from) =
@@ -128,6 +136,7 @@ fn diff_metadata(diff: &mut Diff, wanted: &PoolSettings, current: Option<&LivePo
 
 /// Whether a change may start or stop a node, rather than only edit Node objects.
 pub(crate) fn touches_processes(change: &Change) -> bool {
-    let is_metadata = |path: &str| path == "taints" || path.starts_with("labels.");
+    let is_metadata =
+        |path: &str| ["taints", "zones"].contains(&path) || path.starts_with("labels.");
     change.action != Action::Update || !change.fields.iter().all(|field| is_metadata(&field.path))
 }
