@@ -1,5 +1,6 @@
 #!/bin/bash
-# Times `check`, then times `apply` and bare-cluster.sh alternately. It needs root.
+# Times `check`, then times a first `apply`, an `apply` after `stop` and bare-cluster.sh in turn.
+# It needs root.
 # Usage: local.sh KEELYARD [RUNS]
 set -euo pipefail
 
@@ -26,7 +27,7 @@ record() {
     "$keelyard" apply "$file" --yes >/dev/null 2>&1
     mkdir -p "$recording/directory"
     tar -C "$directory" --exclude=./etcd --exclude=var --exclude=log -c . | tar -C "$recording/directory" -x
-    for pid in $(pgrep --full "$directory/"); do
+    for pid in $(pgrep --full "$directory/(control-plane|nodes)/"); do
         program=$(readlink "/proc/$pid/cwd")
         mkdir -p "$recording/${program#"$directory"/}"
         cat "/proc/$pid/cmdline" >"$recording/${program#"$directory"/}/command"
@@ -44,11 +45,10 @@ record() {
     destroy
 }
 
-time_keelyard() {
+time_apply() {
     local began=$EPOCHREALTIME
     "$keelyard" apply "$file" --yes >/dev/null 2>&1
     awk "BEGIN { print $EPOCHREALTIME - $began }"
-    destroy
 }
 
 time_bare() {
@@ -69,10 +69,13 @@ jq -r '.results[0] | "check: median \(.median * 1e4 | round / 10) ms"' "$work/ch
 
 record
 for _ in $(seq "$runs"); do
-    time_keelyard >>"$work/keelyard"
+    time_apply >>"$work/keelyard"
+    "$keelyard" stop "$file" >/dev/null
+    time_apply >>"$work/restart"
+    destroy
     time_bare >>"$work/bare"
 done
-for side in keelyard bare; do
+for side in keelyard restart bare; do
     echo "$side: median $(median "$work/$side") s, of $(sort -n "$work/$side" | xargs printf '%.2f ')"
 done
 awk "BEGIN { printf \"ratio: %.2f\n\", $(median "$work/keelyard") / $(median "$work/bare") }"
