@@ -32,7 +32,7 @@ impl StorageClass {
 
     /// The annotation that makes a class the default.
     pub const DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
-    /// The label of a class that a rehearsal has created only because clusters usually have it.
+    /// The label of a volume that a rehearsal has provisioned although its class does not exist.
     pub const ASSUMED: &str = "keelyard/assumed";
     /// The API server still honours the annotation's former name.
     const BETA_DEFAULT: &str = "storageclass.beta.kubernetes.io/is-default-class";

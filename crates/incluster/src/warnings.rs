@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use k8s_openapi::api::storage::v1 as storage;
 use keelyard_addons::{StorageClass, is_network_policy_enforcer};
 use keelyard_engine::retry_read;
 use keelyard_spec::rules::{self, Silenced};
@@ -108,10 +107,14 @@ async fn missing_on_eks(client: &Client, file: &Cluster) -> keelyard_engine::Res
             summarize_names(&titles)
         ));
     }
-    let gp3 = Api::<storage::StorageClass>::all(client.clone()).get_metadata_opt("gp3").await;
-    if gp3.map_err(failure)?.is_some_and(|it| it.labels().contains_key(StorageClass::ASSUMED)) {
-        warnings.push("the rehearsal has created the StorageClass gp3 for a PVC, but EKS has that class only if you define it".to_owned());
-    }
+    let assumed = ListParams::default().labels(StorageClass::ASSUMED).limit(1);
+    let assumed =
+        Api::<PersistentVolume>::all(client.clone()).list(&assumed).await.map_err(failure)?;
+    warnings.extend(assumed.into_iter().filter_map(|it| it.spec?.storage_class_name).map(
+        |class| {
+            format!("a PVC names the StorageClass {class}, which EKS has only if you define it")
+        },
+    ));
     Ok(warnings)
 }
 

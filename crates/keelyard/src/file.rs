@@ -191,7 +191,7 @@ impl ExaminedFile {
 fn announce_rehearsal(cluster: &Cluster, skipped: &[String]) {
     if !skipped.is_empty() {
         ui::log(format_args!(
-            "Rehearsing as {}. These settings only exist in the cloud, and are skipped:",
+            "Rehearsing as {}. These settings only exist in the cloud, and are skipped or only imitated:",
             cluster.name
         ));
         ui::log(format_args!("  {}\n", skipped.join("\n  ")));

@@ -26,8 +26,12 @@ pub(crate) async fn connect(state: &State) -> Result<ApiAccess> {
     Ok(match health {
         Health::Ready if has_etcd => ApiAccess::Connected(client(&record).await?),
         Health::Ready => ApiAccess::Unreachable(Outage::lasting("etcd is stopped")),
-        Health::Stopped => ApiAccess::Unreachable(Outage::lasting("the API server is stopped")),
-        health => ApiAccess::Unreachable(Outage::temporary(format!("the API server is {health}"))),
+        Health::Stopped | Health::Broken(_) => {
+            ApiAccess::Unreachable(Outage::lasting("the API server is stopped"))
+        }
+        Health::Waiting(why) => {
+            ApiAccess::Unreachable(Outage::temporary(format!("the API server is {why}")))
+        }
     })
 }
 
@@ -76,8 +80,8 @@ impl Probe {
     }
 
     pub(crate) async fn health(&self) -> Result<Health> {
-        if !self.lock.is_running()? {
-            return Ok(Health::Stopped);
+        if let Some(health) = self.lock.health_if_stopped()? {
+            return Ok(health);
         }
         Ok(match probe(&self.http, &self.url).await {
             Ok(()) => Health::Ready,

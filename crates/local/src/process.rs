@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use fs_err as fs;
+use keelyard_target::Health;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc::{self, c_short};
@@ -46,13 +47,22 @@ impl ProcessLock {
         Ok(self.is_held()? && !self.is_marked_stopped())
     }
 
+    /// The health of a process that is not running, or `None` if it is.
+    pub(crate) fn health_if_stopped(&self) -> Result<Option<Health>> {
+        Ok(match (self.is_held()?, self.is_marked_stopped()) {
+            (false, _) => Some(Health::Stopped),
+            (true, true) => Some(Health::Broken("left running by an unfinished stop".to_owned())),
+            (true, false) => None,
+        })
+    }
+
     /// Makes the holder count as stopped while it is still ending, so that an apply replaces it.
     pub(crate) fn mark_stopped(&self) {
         // The process may never have existed, and a full disk must not keep it running.
         let _ = File::create(self.stop_mark());
     }
 
-    pub(crate) fn is_marked_stopped(&self) -> bool {
+    fn is_marked_stopped(&self) -> bool {
         self.stop_mark().exists()
     }
 

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
 use keelyard_addons::Bundle;
-use keelyard_bootstrap::Component;
 use keelyard_engine::{Graph, Plan};
 use keelyard_spec::{Cluster, Diagnostic, KubernetesVersion};
 use keelyard_store::Lock;
-use keelyard_target::lock::{self, Backend, Locked};
+use keelyard_target::lock::{self, Backend};
 use keelyard_target::{
     ApiAccess, Capabilities, Coverage, DownloadProgress, Goal, ImageArchive, Infrastructure,
     Kubeconfig, LiveVersions, LoadedImages, Location, LogFiles, Prompting, RunContext, Status,
@@ -19,15 +19,10 @@ use keelyard_target::{
 };
 use keelyard_tools::{Tool, ToolCache};
 
-use crate::api::POLL_INTERVAL;
 use crate::context::{Context, OWNER};
-use crate::process::ProcessLock;
 use crate::state::State;
 use crate::toolchain::path_for_nodes;
 use crate::{api, disk, images, internal, kinds, log, root, status, stop};
-
-/// How long a run waits for the lock of a cluster that another run is stopping.
-const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Local(Rc<Context>);
 
@@ -87,21 +82,9 @@ impl Target for Local {
     }
 
     fn lock_state_directory(&self) -> Result<Option<Lock>> {
-        let (state, name) = (&self.0.state, self.0.file.name.as_str());
-        let etcd = ProcessLock::in_folder(&state.component(Component::Etcd));
-        let deadline = Instant::now() + STOP_TIMEOUT;
-        let lock = loop {
-            match lock::directory(state.folder(), name) {
-                Err(error)
-                    if error.is::<Locked>()
-                        && etcd.is_marked_stopped()
-                        && Instant::now() < deadline =>
-                {
-                    std::thread::sleep(POLL_INTERVAL);
-                }
-                lock => break lock.map_err(|error| disk::explain(state.folder(), error))?,
-            }
-        };
+        let folder = self.0.state.folder();
+        let lock = lock::directory(folder, self.0.file.name.as_str())
+            .map_err(|it| disk::explain(folder, it))?;
         self.0.require_same_network_namespace()?;
         Ok(Some(lock))
     }
@@ -187,8 +170,17 @@ impl Target for Local {
         images::load(&self.0.state, archive).await
     }
 
-    async fn stop(&self, prompting: Prompting) -> Result<()> {
-        stop::stop(&self.0.state, &self.0.state.existing_record()?, prompting).await
+    async fn stop(
+        &self,
+        guard: LocalBoxFuture<'_, Result<()>>,
+        prompting: Prompting,
+    ) -> Result<bool> {
+        let state = &self.0.state;
+        let _lock = lock::directory_to_stop(state.folder(), self.0.file.name.as_str())?;
+        self.0.require_same_network_namespace()?;
+        let Some(record) = state.record()? else { return Ok(false) };
+        guard.await?;
+        stop::stop(state, &record, prompting).await.map(|()| true)
     }
 
     fn logs(&self) -> Result<Vec<LogFiles>> {

@@ -59,9 +59,14 @@ impl StepGuard<'_> {
             outage: guards.permissions.outage && self.consent.is_given(),
             ..guards.permissions
         };
+        let reminder = if guards.permissions.data_loss && found.consequences.lose_data() {
+            "\nThat flag covers only what a plan has listed. The next plan will list this."
+        } else {
+            ""
+        };
         match (Guards { permissions, ..guards }).refusal([&found].into_iter()) {
             Some(refusal) => Err(Failure::Paused(anyhow!(
-                "paused for a risk that the plan did not show: {refusal}"
+                "paused for a risk that the plan did not show: {refusal}{reminder}"
             ))),
             None => Ok(()),
         }

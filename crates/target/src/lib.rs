@@ -17,6 +17,7 @@ use anyhow::{Result, bail};
 pub use api::{ApiAccess, Connection};
 use async_trait::async_trait;
 pub use client::{client, client_config, outage};
+use futures::future::LocalBoxFuture;
 pub use goal::{
     ApplyOptions, Data, DestroyOptions, DrainPolicy, Goal, Keys, MatchPolicy, PodPolicy,
     UnpinnedVersions, UpgradeChecks, UpgradePhase,
@@ -146,8 +147,9 @@ pub trait Target {
         )
     }
 
-    /// Ends the processes of a cluster that exists, and keeps its data.
-    async fn stop(&self, _: Prompting) -> Result<()> {
+    /// Takes the cluster's lock, and unless `guard` then fails, ends the cluster's processes. Returns
+    /// `false` if the cluster does not exist.
+    async fn stop(&self, _guard: LocalBoxFuture<'_, Result<()>>, _: Prompting) -> Result<bool> {
         bail!("this target cannot stop a cluster")
     }
 

@@ -25,7 +25,7 @@ pub(crate) enum Prerequisite {
         name: String,
     },
     /// The class of this name, or else the default one. If a PVC comes first, the scheduler may not look
-    /// at its pod again for five minutes, and a rehearsal may create a usual class of that name.
+    /// at its pod again for five minutes, and a rehearsal may provision it without the class.
     StorageClass(Option<String>),
 }
 

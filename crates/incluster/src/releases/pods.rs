@@ -164,7 +164,9 @@ async fn of_container(
     }
     let termination =
         state.terminated.as_ref().or_else(|| last_state.as_ref()?.terminated.as_ref())?;
-    if termination.exit_code == 0 && container.restart_count == 0 {
+    // containerd gives this reason for a container that has ended together with its node.
+    let is_from_restart = termination.reason.as_deref() == Some("Unknown");
+    if is_from_restart || termination.exit_code == 0 && container.restart_count == 0 {
         return None;
     }
     let params = LogParams {

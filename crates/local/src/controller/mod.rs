@@ -7,6 +7,7 @@
 mod addresses;
 mod balancers;
 mod provisioners;
+mod reclaim;
 mod report;
 mod volumes;
 mod watch;
@@ -23,6 +24,7 @@ use tokio::sync::Notify;
 
 pub(crate) use self::addresses::assigned_address;
 use self::balancers::Balancers;
+pub(crate) use self::reclaim::has_volumes_to_delete;
 use self::volumes::Volumes;
 use self::watch::{on_change, reconcile_forever};
 use crate::api;

@@ -50,13 +50,26 @@ impl Storage {
     }
 }
 
-/// The provisioner of the class `name`, if clusters in `cloud` usually have such a class.
-pub(super) fn of_usual_class(cloud: Cloud, name: &str) -> Option<&'static str> {
-    match (cloud, name) {
-        (Cloud::Eks, "gp2" | "gp3") => Some(EBS),
-        (Cloud::Gke, "standard" | "standard-rwo" | "premium-rwo") => Some(PERSISTENT_DISK),
-        (Cloud::Gke, "standard-rwx" | "premium-rwx") => Some(FILESTORE),
-        _ => None,
+/// A class that the clusters in a cloud usually have.
+pub(super) enum UsualClass {
+    /// The cloud creates the class, with this provisioner. A rehearsal does so once a PVC names it.
+    BuiltIn(&'static str),
+    /// Users define the class themselves. A rehearsal provisions its volumes without creating it,
+    /// because a chart that is yet to be installed may define it.
+    UserDefined,
+}
+
+impl UsualClass {
+    pub(super) fn of(cloud: Cloud, name: &str) -> Option<Self> {
+        Some(match (cloud, name) {
+            (Cloud::Eks, "gp2") => Self::BuiltIn(EBS),
+            (Cloud::Eks, "gp3") => Self::UserDefined,
+            (Cloud::Gke, "standard" | "standard-rwo" | "premium-rwo") => {
+                Self::BuiltIn(PERSISTENT_DISK)
+            }
+            (Cloud::Gke, "standard-rwx" | "premium-rwx") => Self::BuiltIn(FILESTORE),
+            _ => return None,
+        })
     }
 }
 

@@ -1,7 +1,7 @@
-//! Provisions, expands and reclaims volumes. Each is a directory that every node can see.
+//! Provisions and expands volumes. Each is a directory that every node can see.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -9,23 +9,20 @@ use k8s_openapi::api::core::v1::{Node, PersistentVolume, PersistentVolumeClaim};
 use k8s_openapi::api::storage::v1::{CSIDriver, StorageClass};
 use keelyard_incluster::parse_quantity;
 use keelyard_spec::Pool;
-use kube::api::{Api, DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::api::{Api, ListParams, Patch, PatchParams, PostParams};
 use kube::{Client, Resource, ResourceExt};
 use serde_json::{Value, from_value, json};
 
 use super::Cloud;
-use super::provisioners::{self, Storage};
+use super::provisioners::{Storage, UsualClass};
+use super::reclaim::{FINALIZER, PROVISIONED_BY, PROVISIONER, provisioned_volumes, reclaim};
 use super::report::{log, title, warn};
-use crate::state::if_present;
 use crate::volume::VolumeDirectory;
 
-const PROVISIONER: &str = keelyard_addons::StorageClass::LOCAL.provisioner;
-const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
+const ASSUMED: &str = keelyard_addons::StorageClass::ASSUMED;
 /// The controller manager sets this on a PVC once it has found no existing volume for it.
 const WANTED_PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
-/// This makes the reclaim policy hold even if the PersistentVolume is deleted before its PVC.
-const FINALIZER: &str = "keelyard/reclaim";
 
 pub(super) struct Volumes<'a> {
     pub(super) client: &'a Client,
@@ -37,9 +34,7 @@ impl Volumes<'_> {
     pub(super) async fn reconcile(&self) -> Result<()> {
         let all = ListParams::default();
         let claims = self.api::<PersistentVolumeClaim>().list(&all).await?;
-        let mut volumes = self.api::<PersistentVolume>().list(&all).await?.items;
-        volumes
-            .retain(|it| it.annotations().get(PROVISIONED_BY).is_some_and(|it| it == PROVISIONER));
+        let volumes = provisioned_volumes(self.client).await?;
         // One object that fails must not block the others.
         let mut first_error = Ok(());
         for claim in claims.iter().filter(|it| it.metadata.deletion_timestamp.is_none()) {
@@ -56,8 +51,12 @@ impl Volumes<'_> {
             }
         }
         for volume in &volumes {
+            if volume.labels().contains_key(ASSUMED) {
+                first_error = first_error.and(self.follow_class(volume).await);
+            }
             let context = || format!("cannot reclaim {}", volume.name_any());
-            first_error = first_error.and(self.reclaim(volume).await.with_context(context));
+            first_error = first_error
+                .and(reclaim(self.client, &self.folder, volume).await.with_context(context));
         }
         first_error
     }
@@ -67,13 +66,9 @@ impl Volumes<'_> {
         let Some(class_name) = spec.storage_class_name.as_ref().filter(|it| !it.is_empty()) else {
             return Ok(());
         };
-        let Some(class) = self.api::<StorageClass>().get_opt(class_name).await? else {
-            return self.create_usual_class(class_name).await;
+        let Some((class, storage)) = self.served_class(class_name, claim).await? else {
+            return Ok(());
         };
-        let Some(provisioner) = claim.annotations().get(WANTED_PROVISIONER) else { return Ok(()) };
-        let drivers = self.api::<CSIDriver>().list_metadata(&ListParams::default()).await?;
-        let has_driver = drivers.iter().any(|it| it.name_any() == *provisioner);
-        let Some(storage) = Storage::of(provisioner, self.cloud, has_driver) else { return Ok(()) };
         if let Some(refusal) = storage.refusal(spec) {
             bail!(refusal);
         }
@@ -88,6 +83,7 @@ impl Volumes<'_> {
         let volume = from_value(json!({
             "metadata": {
                 "name": name,
+                "labels": class.labels().contains_key(ASSUMED).then(|| json!({ASSUMED: "true"})),
                 "annotations": {PROVISIONED_BY: PROVISIONER},
                 "finalizers": [FINALIZER],
             },
@@ -110,19 +106,59 @@ impl Volumes<'_> {
         Ok(())
     }
 
-    /// A usual class is created only once a PVC needs it, so that a chart or a manifest can define a
-    /// class of the same name.
-    async fn create_usual_class(&self, name: &str) -> Result<()> {
-        let provisioner = self.cloud.and_then(|it| provisioners::of_usual_class(it, name));
-        let Some(provisioner) = provisioner else { return Ok(()) };
+    /// The class `name`, if the controller is to provision `claim` with it now.
+    async fn served_class(
+        &self,
+        name: &str,
+        claim: &PersistentVolumeClaim,
+    ) -> Result<Option<(StorageClass, Storage)>> {
+        let Some(class) = self.api::<StorageClass>().get_opt(name).await? else {
+            return match self.cloud.and_then(|it| UsualClass::of(it, name)) {
+                Some(UsualClass::BuiltIn(provisioner)) => {
+                    self.create_class(name, provisioner).await.map(|()| None)
+                }
+                Some(UsualClass::UserDefined) => {
+                    let class = json!({"metadata": {"labels": {ASSUMED: "true"}}, "provisioner": PROVISIONER, "reclaimPolicy": "Delete"});
+                    Ok(Some((from_value(class)?, Storage::ZonalDisk)))
+                }
+                None => Ok(None),
+            };
+        };
+        let Some(provisioner) = claim.annotations().get(WANTED_PROVISIONER) else {
+            return Ok(None);
+        };
+        let drivers = self.api::<CSIDriver>().list_metadata(&ListParams::default()).await?;
+        let has_driver = drivers.iter().any(|it| it.name_any() == *provisioner);
+        Ok(Storage::of(provisioner, self.cloud, has_driver).map(|storage| (class, storage)))
+    }
+
+    async fn create_class(&self, name: &str, provisioner: &str) -> Result<()> {
         let class = from_value(json!({
-            "metadata": {"name": name, "labels": {keelyard_addons::StorageClass::ASSUMED: "true"}},
+            "metadata": {"name": name},
             "provisioner": provisioner,
             "allowVolumeExpansion": true,
             "volumeBindingMode": "WaitForFirstConsumer",
         }))?;
         self.api::<StorageClass>().create(&PostParams::default(), &class).await?;
         log(format_args!("created the StorageClass {name}"));
+        Ok(())
+    }
+
+    /// Gives a volume that was provisioned without its class the reclaim policy of that class, once a
+    /// chart or a manifest has defined it.
+    async fn follow_class(&self, volume: &PersistentVolume) -> Result<()> {
+        let name = volume.spec.as_ref().and_then(|it| it.storage_class_name.as_deref());
+        let Some(class) = self.api::<StorageClass>().get_opt(name.unwrap_or_default()).await?
+        else {
+            return Ok(());
+        };
+        let patch = Patch::Merge(json!({
+            "metadata": {"labels": {ASSUMED: null}},
+            "spec": {"persistentVolumeReclaimPolicy": class.reclaim_policy},
+        }));
+        self.api::<PersistentVolume>()
+            .patch(&volume.name_any(), &PatchParams::default(), &patch)
+            .await?;
         Ok(())
     }
 
@@ -156,38 +192,6 @@ impl Volumes<'_> {
         Api::<PersistentVolumeClaim>::namespaced(self.client.clone(), &namespace)
             .patch_status(&claim.name_any(), &params, &Patch::Merge(json!({"status": capacity})))
             .await?;
-        Ok(())
-    }
-
-    async fn reclaim(&self, volume: &PersistentVolume) -> Result<()> {
-        let (api, name) = (self.api::<PersistentVolume>(), volume.name_any());
-        let Some(spec) = &volume.spec else { return Ok(()) };
-        let phase = volume.status.as_ref().and_then(|it| it.phase.as_deref());
-        let is_unwanted = phase == Some("Released")
-            && spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete");
-        if volume.metadata.deletion_timestamp.is_none() {
-            if is_unwanted {
-                // The deletion fails if someone has just changed the policy, or rebound the volume.
-                let unchanged = Preconditions {
-                    uid: volume.uid(),
-                    resource_version: volume.resource_version(),
-                };
-                api.delete(&name, &DeleteParams::default().preconditions(unchanged)).await?;
-            }
-            return Ok(());
-        }
-        if phase == Some("Bound") || !volume.finalizers().iter().any(|it| it == FINALIZER) {
-            return Ok(());
-        }
-        // Only the last part of the path is used, so that no object can name another of the host's
-        // directories.
-        let directory = spec.local.as_ref().and_then(|it| Path::new(&it.path).file_name());
-        if let Some(path) = directory.filter(|_| is_unwanted).map(|it| self.folder.join(it)) {
-            tokio::task::spawn_blocking(|| if_present(fs::remove_dir_all(path))).await??;
-            log(format_args!("deleted the data of {name}"));
-        }
-        let patch = json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [FINALIZER]}});
-        api.patch(&name, &PatchParams::default(), &Patch::Strategic(patch)).await?;
         Ok(())
     }
 

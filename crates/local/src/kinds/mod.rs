@@ -57,7 +57,9 @@ pub(crate) fn describe(
     let networks = graph.register(Networks(context.clone()));
     let pools =
         graph.register(Pools { context: context.clone(), toolchain: toolchain.clone(), goal });
-    let controllers = graph.register(Controllers(context.clone()));
+    let controllers = graph.register(Controllers { context: context.clone(), goal });
+    // The pods of the last pool may still need their volumes and load balancers.
+    graph.delete_in_order(pool::KIND, controller::KIND);
     let Goal::Apply(options) = goal else {
         for content in [Content::Volumes, Content::Images] {
             graph.register(StoredDirectories { context: context.clone(), content });

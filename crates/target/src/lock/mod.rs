@@ -4,16 +4,17 @@
 //! itself watched the record stay unchanged, so clock skew can delay a takeover but never cause
 //! one.
 
+mod directory;
 mod lease;
 mod record;
 
 use std::cell::Cell;
-use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use async_trait::async_trait;
+pub use directory::{directory, directory_to_stop};
 use record::Holder;
 pub use record::LockRecord;
 use tokio::sync::Mutex;
@@ -89,15 +90,6 @@ impl Entry {
                 .with_context(|| format!("{title} is not a valid keelyard lock; delete it"))?,
         })
     }
-}
-
-/// Locks a state directory. Fails with [`Locked`] if another run holds that lock.
-pub fn directory(path: &Path, cluster: &str) -> Result<keelyard_store::Lock> {
-    let lock = keelyard_store::Lock::take(path, &Holder::this_run().to_string())?;
-    Ok(lock.ok_or_else(|| Locked {
-        cluster: cluster.to_owned(),
-        holder: keelyard_store::Lock::holder(path).unwrap_or_else(|| "on this machine".to_owned()),
-    })?)
 }
 
 /// The locks of one cluster: the one on its state directory, and the remote one.

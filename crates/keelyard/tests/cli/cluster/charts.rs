@@ -86,10 +86,15 @@ fn a_pod_that_does_not_run_is_named_with_its_reason() {
   unpulled: {chart: web, timeout: 15s, values: {image: 'keelyard.invalid/absent:1'}}
   crashing: {chart: web, timeout: 15s, values: {script: 'echo no database; exit 7'}}
   hooked: {chart: web, values: {hook: 'echo no schema; exit 3'}}
+  ledger: {chart: ledger, timeout: 15s, values: {storageClass: fast}}
   later: {chart: web, after: crashing}
   sound: {chart: web}";
     let sandbox = started(NODE, charts);
+    sandbox.copy_chart("ledger");
     let output = sandbox.keelyard("apply --yes").exits(1, "Run the command again to continue.");
+    let unbound =
+        "15s: PVC default/data-ledger-0 is not bound: there is no StorageClass named fast";
+    assert!(output.contains(unbound), "{output}");
     for (release, reason) in [
         ("homeless", "is unschedulable: 0/1 nodes are available: 1 node(s) didn't match"),
         ("unpulled", "cannot pull the image keelyard.invalid/absent:1"),

@@ -145,6 +145,7 @@ fn a_match_blocks_the_deletion_of_agones_its_namespace_and_the_cluster() {
 
     let refusal = "the changes would end the matches on games/one";
     sandbox.keelyard("destroy --yes").exits(1, refusal);
+    sandbox.keelyard("stop").exits(1, "would end the matches on games/one");
     for without in [&*file.replace("namespaces: games", "namespaces: default"), HEAD] {
         sandbox.write("keelyard.yaml", without);
         sandbox.keelyard("plan").exits(0, refusal);

@@ -56,8 +56,12 @@ fn what_is_written_through_a_load_balancer_outlasts_a_replacement_and_a_stop() {
     eventually("stop has begun", || sandbox.path("state/local/dev/controller/stopped").exists());
     stop.kill().unwrap();
     stop.wait().unwrap();
+    sandbox.keelyard("status").exits(0, "left running by an unfinished stop");
     sandbox.apply();
     assert_eq!(ledger.get("entry"), "first");
+    let mut stop = sandbox.start_until("stop -vv", "health probe");
+    sandbox.apply();
+    assert!(stop.wait().unwrap().success());
     // After SIGTERM, the API server waits a minute for its watches to close.
     kill(sandbox.process("control-plane/kube-apiserver").unwrap(), Signal::SIGTERM).unwrap();
     sandbox.apply();
@@ -201,5 +205,12 @@ fn the_controller_reclaims_volumes_forwards_udp_and_says_what_it_cannot_do() {
     assert_reclaim_policies_hold(&sandbox);
     assert_udp_passes_a_load_balancer(&sandbox);
 
+    // The controller outlasts the last pool for as long as it has a volume to delete.
+    sandbox.write("claims.yaml", claim("last", "storageClassName: deleted"));
+    sandbox.apply();
+    eventually("the volume is provisioned", || directories(&sandbox) == "kept last");
+    sandbox.write("keelyard.yaml", HEAD);
+    sandbox.keelyard("apply --yes --allow-data-loss --allow-outage").exits(0, "deleted controller");
+    assert_eq!(directories(&sandbox), "kept");
     sandbox.keelyard("destroy --yes").exits(1, "the volume of PVC default/kept");
 }

@@ -161,9 +161,14 @@ fn a_production_file_with_volumes_and_a_zone_spread_runs_unedited() {
     sandbox.kubectl("delete storageclass gp3").ok();
     sandbox.kubectl("delete pvc data-ledger-1 --wait=false").ok();
     sandbox.kubectl("delete pod ledger-1").ok();
-    eventually("the class is assumed", || {
-        sandbox.keelyard("rehearse status").stderr.contains("has created the StorageClass gp3")
-    });
+    let warns =
+        || sandbox.keelyard("rehearse status").stderr.contains("names the StorageClass gp3");
+    eventually("the volume is provisioned without its class", warns);
+    sandbox
+        .keelyard(&format!("rehearse apply --yes {flags}"))
+        .exits(0, "created manifest StorageClass");
+    eventually("the volume has its class", || !warns());
+    assert_eq!(sandbox.get("pv", of_gp3).matches("Retain").count(), 3);
 
     sandbox.keelyard("rehearse destroy --yes --allow-data-loss").ok();
     assert_eq!(sandbox.footprint(), before);

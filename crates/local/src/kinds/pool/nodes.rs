@@ -100,7 +100,7 @@ impl Pools {
         for index in pool.nodes.len()..size {
             let slot = free.next().context(
                 "the cluster's CIDRs have no room for the new nodes while the old ones exist; \
-                 shrink a pool first",
+                 shrink a pool first, or delete a load balancer, which takes a node's address",
             )?;
             pool.nodes.push(NodeRecord { name: format!("{}-{index}", pool.id()), slot });
         }
