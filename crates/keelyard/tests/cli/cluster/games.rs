@@ -14,10 +14,11 @@ fn the_allocators_certificate_gets_the_load_balancers_name_once_it_is_known() {
     sandbox.apply();
     sandbox.load_busybox();
     sandbox.copy_chart("stand-in");
+    // With this class, the test plays a cloud's controller, which gives out host names.
     let agones = "addons:
   agones:
     chart: stand-in
-    values: {runsAllocator: true}
+    values: {runsAllocator: true, balancerClass: example.com/cloud}
     pool: system
     timeout: 15s
     gameServers: {namespaces: [default, games], ports: 7100-7129}

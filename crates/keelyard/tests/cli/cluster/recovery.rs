@@ -188,12 +188,12 @@ fn a_run_can_be_stopped_or_killed_anywhere() {
     let log = CommandOutput::from(first.wait_with_output().unwrap()).exits(1, "interrupted");
     assert!(!log.contains("creating pool"), "{log}");
 
-    let api = sandbox.process("control-plane/kube-apiserver");
-    for (line, words) in [("apply --yes", "creating pool"), ("apply --yes", "work-1-")] {
-        let mut run = sandbox.start_until(line, words);
+    let [api, _] = ["creating pool", "work-1-"].map(|words| {
+        let mut run = sandbox.start_until("apply --yes", words);
         run.kill().unwrap();
         run.wait().unwrap();
-    }
+        sandbox.process("control-plane/kube-apiserver")
+    });
     sandbox.apply();
     assert_eq!(sandbox.node_names(), "work-1-0 work-1-1");
     assert_eq!(sandbox.process("control-plane/kube-apiserver"), api);

@@ -103,6 +103,8 @@ impl Project {
             ("KEELYARD_GOOGLE_ENDPOINT", "http://127.0.0.1:9"),
             ("GOOGLE_OAUTH_ACCESS_TOKEN", "dummy"),
             ("GCE_METADATA_HOST", "127.0.0.1:9"),
+            // Helm, kubectl and the API server then collect garbage less often, which saves CPU time.
+            ("GOGC", "400"),
         ]);
         command.env("HOME", self.path("home")).env("KEELYARD_STATE_DIR", self.path("state"));
         command

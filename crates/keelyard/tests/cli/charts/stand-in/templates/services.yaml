@@ -11,5 +11,8 @@ metadata:
   annotations: {{ $service.annotations | default dict | toJson }}
 spec:
   type: {{ $service.serviceType }}
+  {{- with $.Values.balancerClass }}
+  loadBalancerClass: {{ . }}
+  {{- end }}
   ports: [{port: 443}]
 {{- end }}
