@@ -67,7 +67,15 @@ fn a_replacement_waits_for_pdbs_and_can_be_reverted() {
     sandbox.kubectl(r#"patch pdb keep-playing -p '{"spec": {"maxUnavailable": 0}}'"#).ok();
     sandbox.await_pods("default");
     sandbox.write("keelyard.yaml", HEAD);
-    assert_eq!(sandbox.plan(), ["delete pool work", "delete network dev"]);
+    assert_eq!(
+        sandbox.plan(),
+        [
+            "delete storage-class keelyard-local",
+            "delete controller keelyard-controller",
+            "delete pool work",
+            "delete network dev"
+        ]
+    );
     sandbox.keelyard("apply --yes --no-drain --allow-outage").exits(0, "0 nodes");
     assert_eq!(sandbox.node_names(), "");
 }
