@@ -182,7 +182,7 @@ fn no_accident_loses_anything_under_yes_alone() {
         if ran.stdout.starts_with("This creates a new cluster")
             && ran.stderr.contains("created cluster")
         {
-            sandbox.keelyard("destroy --yes").ok();
+            sandbox.keelyard("destroy --yes --allow-data-loss").ok();
         }
         write_all(&sandbox, &files());
         if ["creating ", "updating ", "deleting "].iter().any(|it| ran.stderr.contains(it)) {
