@@ -26,7 +26,7 @@ pools:
             "rule": "unknown-key",
             "severity": "error",
             "message": "unknown key `egres`, did you mean `egress`?",
-            "help": "the keys here are egress, deletionProtection",
+            "help": "the keys here are egress, registryMirrors, deletionProtection",
             "file": "keelyard.yaml",
             "line": 3,
             "column": 9,

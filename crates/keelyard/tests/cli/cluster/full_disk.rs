@@ -2,6 +2,9 @@
 
 use std::process::Child;
 
+use nix::sys::signal::Signal;
+
+use super::recovery::signal;
 use super::web_server;
 use crate::support::sandbox::Sandbox;
 use crate::support::{CommandOutput, HEAD};
@@ -30,8 +33,10 @@ fn a_full_disk_is_named_and_blocks_neither_a_later_apply_nor_a_destroy() {
     for step in ["creating control-plane etcd", "creating pool"] {
         sandbox.shell("rm state/filler");
         let apply = sandbox.start_until("apply --yes", step);
-        sandbox.shell("fallocate -l $(df -B1 --output=avail state | tail -1) state/filler || true");
+        // Filling the disk can take longer than the rest of the apply.
+        signal(&apply, Signal::SIGSTOP);
         fill(&sandbox);
+        signal(&apply, Signal::SIGCONT);
         finish(apply).exits(1, FULL);
     }
     sandbox.shell("rm state/filler");
