@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::os::fd::AsRawFd;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fs_err as fs;
@@ -13,6 +14,8 @@ use super::{firewall, forwarding};
 use crate::layout::{Layout, Slot};
 use crate::state::if_present;
 use crate::system::System;
+
+const LINK_REMOVAL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn up(system: &System, config: &NetworkConfig) -> Result<()> {
     let layout = &config.layout;
@@ -104,12 +107,16 @@ pub(super) fn configure_node(system: &System, location: &NodeLocation) -> Result
 }
 
 fn delete_link(system: &System, name: &str) -> Result<()> {
-    // The kernel may remove a dead node's link at any moment, so an error is ignored if the link is
-    // gone.
-    match system.ip(&[format!("link delete {name}")]) {
-        Err(_) if !link_exists(name) => Ok(()),
-        outcome => outcome,
+    let (outcome, start) = (system.ip(&[format!("link delete {name}")]), Instant::now());
+    // The kernel may be removing a dead node's link itself. `ip` then no longer finds the link a
+    // moment before it is gone.
+    while outcome.is_err() && link_exists(name) {
+        if start.elapsed() > LINK_REMOVAL_TIMEOUT {
+            return outcome;
+        }
+        std::thread::sleep(Duration::from_millis(10));
     }
+    Ok(())
 }
 
 /// The MAC address is derived from the IP address, so that other nodes' ARP entries stay valid
