@@ -4,25 +4,33 @@ use anyhow::Result;
 use keelyard_addons::agones::DEFAULT_PORTS;
 use keelyard_spec::contents::Manifest;
 use keelyard_spec::{Cluster, Ports, Protocol};
-use keelyard_target::{Coverage, Health, PoolStatus};
+use keelyard_target::{Coverage, Health, PoolStatus, Target};
 
 use crate::run::Run;
 
 impl Run {
-    /// Describes the evidence of Agones in the file or the cloud. Returns `None` if there is none,
-    /// or if no node is running.
     pub(crate) async fn evidence_of_matches(&self) -> Result<Option<String>> {
         let manifests = self.file().map(|it| &it.contents.manifests[..]).unwrap_or_default();
-        let evidence = match evidence_in_file(&self.cluster, manifests) {
-            Some(evidence) => Some(format!("the file has {evidence}")),
-            None => self.target.evidence_of_agones().await?,
-        };
-        if evidence.is_none() {
-            return Ok(None);
-        }
-        let status = self.target.status(Coverage::CloudOnly).await?;
-        Ok(evidence.filter(|_| status.is_some_and(|it| it.pools.iter().any(has_running_nodes))))
+        evidence_of_matches(&*self.target, &self.cluster, manifests).await
     }
+}
+
+/// Describes the evidence of Agones in the file or the cloud. Returns `None` if there is none, or if
+/// no node is running.
+pub(crate) async fn evidence_of_matches(
+    target: &dyn Target,
+    file: &Cluster,
+    manifests: &[Manifest],
+) -> Result<Option<String>> {
+    let evidence = match evidence_in_file(file, manifests) {
+        Some(evidence) => Some(format!("the file has {evidence}")),
+        None => target.evidence_of_agones().await?,
+    };
+    if evidence.is_none() {
+        return Ok(None);
+    }
+    let status = target.status(Coverage::CloudOnly).await?;
+    Ok(evidence.filter(|_| status.is_some_and(|it| it.pools.iter().any(has_running_nodes))))
 }
 
 fn has_running_nodes(pool: &PoolStatus) -> bool {

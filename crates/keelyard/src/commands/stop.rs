@@ -10,7 +10,7 @@ pub(super) async fn run(Stop { file, end_matches }: Stop) -> Result<Exit> {
     let target = environment::local_target(&cluster, &file.path, "stop")?;
     let matches = if end_matches { MatchPolicy::End } else { MatchPolicy::Spare };
     let stop = async |interrupt: &_| {
-        keelyard_run::stop(&*target, matches, ui::prompting(), interrupt).await
+        keelyard_run::stop(&*target, &cluster, matches, ui::prompting(), interrupt).await
     };
     if !interrupt::watch(stop).await? {
         return super::no_such_cluster(&cluster, &*target, &file).await;

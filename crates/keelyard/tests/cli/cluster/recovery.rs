@@ -108,6 +108,10 @@ fn apply_restarts_stopped_processes_and_keeps_their_data() {
     assert_eq!(sandbox.get("node work-1-0", "{.metadata.labels.keelyard/pool}"), "work");
 
     sandbox.kill("control-plane/kube-apiserver");
+    sandbox.edit("keelyard.yaml", "shop:", "agones-games:");
+    sandbox.keelyard("stop").exits(1, "cannot see whether matches are running");
+    assert!(sandbox.process("nodes/work-1-0/kubelet").is_some());
+    sandbox.edit("keelyard.yaml", "agones-games:", "shop:");
     sandbox.keelyard("destroy --yes").ok();
     assert_eq!(sandbox.footprint(), before);
 }
