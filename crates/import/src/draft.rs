@@ -12,7 +12,7 @@ use crate::value::Value;
 use crate::{Imported, shape, yaml};
 
 /// The order of the top-level keys. A key that is not listed comes last.
-const ORDER: [&str; 13] = [
+const ORDER: [&str; 14] = [
     "apiVersion",
     "name",
     "kubernetes",
@@ -23,6 +23,7 @@ const ORDER: [&str; 13] = [
     "ignition",
     "network",
     "api",
+    "access",
     "pools",
     "firewall",
     "namespaces",

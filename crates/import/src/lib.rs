@@ -1,14 +1,16 @@
-//! Turns the inputs of five Terraform modules into a cluster file.
+//! Writes a cluster file for a running cluster, an eksctl file, or the inputs of a Terraform module.
 
 mod budget;
 mod call;
 mod draft;
 mod modules;
 mod removed;
+mod running;
 mod shape;
 pub mod terraform;
 #[cfg(test)]
 mod tests;
+mod tidy;
 mod value;
 mod yaml;
 
@@ -18,6 +20,7 @@ pub use call::{Module, ModuleCall};
 use draft::Draft;
 pub use draft::{Assignment, Missing};
 pub use removed::removed_blocks;
+pub use running::import_running;
 
 pub struct Imported {
     pub text: String,

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use crate::draft::child_path;
 use crate::value::Value;
 
-static SCHEMA: LazyLock<Json> = LazyLock::new(keelyard_spec::shape::schema);
+pub(crate) static SCHEMA: LazyLock<Json> = LazyLock::new(keelyard_spec::shape::schema);
 
 /// Checks `file`, which is a cluster file or a part of one, and fails at the first unknown key.
 ///
@@ -53,7 +53,7 @@ fn walk(
     }
 }
 
-fn alternatives(schema: &Json) -> Vec<&Json> {
+pub(crate) fn alternatives(schema: &Json) -> Vec<&Json> {
     match schema["anyOf"].as_array() {
         Some(all) => all.iter().flat_map(alternatives).collect(),
         None => vec![schema],

@@ -1,12 +1,12 @@
 //! Writes YAML as a person would: short values on one line, scripts as block scalars, and few quotes.
 
+use keelyard_spec::missing;
+
 use crate::value::Value;
 
 const WIDTH: usize = 100;
 /// A value that takes more memory than this is certain not to fit on one line.
 const MAX_ONE_LINE_SIZE: usize = 8 << 10;
-/// A cluster file allows no such tag, so a file with a missing value cannot pass `check`.
-const MISSING: &str = "!missing";
 
 pub(crate) fn document(file: &Value) -> String {
     let mut text = String::new();
@@ -90,7 +90,7 @@ fn flow(value: &Value) -> String {
                 .collect();
             format!("{{{}}}", members.join(", "))
         }
-        Value::Unknown(_) => format!("{MISSING} value"),
+        Value::Unknown(_) => format!("{} value", missing::TAG),
     }
 }
 

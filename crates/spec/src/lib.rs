@@ -6,6 +6,7 @@ mod diagnostic;
 mod layers;
 mod misindented;
 mod misplaced_references;
+pub mod missing;
 pub mod names;
 mod outline;
 pub mod outputs;

@@ -7,6 +7,7 @@ mod infrastructure;
 mod kubeconfig;
 mod location;
 pub mod lock;
+mod running;
 mod status;
 
 use std::collections::BTreeMap;
@@ -33,6 +34,7 @@ pub use kube::config::Kubeconfig;
 pub use kubeconfig::{certificate_user, kubeconfig};
 pub use location::{Location, RunContext};
 use nix::unistd::{User, getuid};
+pub use running::RunningCluster;
 pub use status::{
     Certificate, CloudPool, ClusterSummary, Component, Health, LoadBalancer, LocalSummary,
     NodeStatus, PoolStatus, RunState, Status,

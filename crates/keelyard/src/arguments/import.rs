@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use keelyard_import::{Assignment, Module};
+use keelyard_spec::{eks, gke};
 
 #[derive(Args)]
 pub(crate) struct Import {
@@ -17,6 +18,36 @@ pub(crate) struct Import {
 
 #[derive(Subcommand)]
 pub(crate) enum ImportSource {
+    /// Import a running EKS cluster, without changing it
+    Eks {
+        /// The cluster's region
+        #[arg(long)]
+        region: eks::Region,
+        /// The cluster's name
+        #[arg(long, value_name = "NAME")]
+        cluster: String,
+    },
+    /// Import a running GKE cluster, without changing it
+    Gke {
+        /// The ID of the cluster's project
+        #[arg(long)]
+        project: gke::Project,
+        /// The cluster's region or zone
+        #[arg(long)]
+        location: String,
+        /// The cluster's name
+        #[arg(long, value_name = "NAME")]
+        cluster: String,
+    },
+    /// Import an eksctl config file
+    Eksctl {
+        /// The file that has the ClusterConfig
+        file: PathBuf,
+        /// Set a variable that the file refers to as ${NAME}, instead of taking it from the
+        /// environment; can be repeated
+        #[arg(long = "var", value_name = "NAME=VALUE")]
+        variables: Vec<String>,
+    },
     /// Import one module's inputs from a .tfvars or .tfvars.json file
     Tfvars {
         /// The module: eks-node-group, gke-cluster, gke-node-pools, ignition-kubernetes or

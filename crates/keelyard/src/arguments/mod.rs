@@ -40,7 +40,7 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Write a commented starter cluster file, and a JSON Schema for your editor
     Init(Init),
-    /// Convert the inputs of a Terraform module into a cluster file, and print it
+    /// Print a cluster file for a running cluster, an eksctl file or a Terraform module
     Import(Import),
     /// Check a cluster file for errors, without calling any API
     Check(Check),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use keelyard_cloud::api::Token;
 use keelyard_spec::{Cluster, eks, gke};
-use keelyard_target::{ClusterSummary, Prompting, Target};
+use keelyard_target::{ClusterSummary, Prompting, RunningCluster, Target};
 
 use crate::arguments;
 
@@ -26,6 +26,14 @@ pub(crate) async fn eks_clusters(_: Vec<eks::Region>) -> Result<Vec<ClusterSumma
 }
 
 pub(crate) async fn gke_clusters(_: &gke::Project) -> Result<Vec<ClusterSummary>> {
+    refuse()
+}
+
+pub(crate) async fn import_eks(_: eks::Region, _: &str) -> Result<RunningCluster> {
+    refuse()
+}
+
+pub(crate) async fn import_gke(_: &gke::Project, _: &str, _: &str) -> Result<RunningCluster> {
     refuse()
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use keelyard_aws::{Access, AssumedRole, Mfa};
 use keelyard_cloud::api::Token;
 use keelyard_spec::{Cluster, eks, gke};
-use keelyard_target::{ClusterSummary, Prompting, Target};
+use keelyard_target::{ClusterSummary, Prompting, RunningCluster, Target};
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::environment::{state_directory, today};
@@ -56,9 +56,21 @@ pub(crate) async fn eks_clusters(regions: Vec<eks::Region>) -> Result<Vec<Cluste
     keelyard_aws::clusters(&regions.into_iter().map(access).collect::<Vec<_>>(), today()?).await
 }
 
+pub(crate) async fn import_eks(region: eks::Region, cluster: &str) -> Result<RunningCluster> {
+    std::future::ready(Err(anyhow::anyhow!("cannot import {cluster} in {region}"))).await
+}
+
 pub(crate) async fn gke_clusters(project: &gke::Project) -> Result<Vec<ClusterSummary>> {
     prepare_gke();
     keelyard_gcp::clusters(project, today()?).await
+}
+
+pub(crate) async fn import_gke(
+    project: &gke::Project,
+    location: &str,
+    cluster: &str,
+) -> Result<RunningCluster> {
+    std::future::ready(Err(anyhow::anyhow!("cannot import {project}/{location}/{cluster}"))).await
 }
 
 pub(crate) async fn token(cloud: arguments::Token) -> Result<Token> {

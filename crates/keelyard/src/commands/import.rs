@@ -1,22 +1,34 @@
-//! `keelyard import`, which prints a cluster file for the calls of Terraform modules.
+//! `keelyard import`, which prints a cluster file for a running cluster, an eksctl file, or the
+//! calls of Terraform modules.
 
 use anyhow::{Result, ensure};
 use keelyard_import::terraform::{self, Arguments, FoundCalls};
 use keelyard_import::{Assignment, Budget, Imported, Missing, ModuleCall};
+use keelyard_target::RunningCluster;
 
+use super::block_on;
 use crate::arguments::{Import, ImportSource};
 use crate::exit::Exit;
-use crate::ui;
+use crate::{clouds, ui};
 
 pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
     let budget = &Budget::default();
     match source {
+        ImportSource::Eks { region, cluster } => {
+            let cluster = clouds::import_eks(region, &cluster);
+            print_file(block_on(import_running(cluster, &assignments, budget))?)?;
+        }
+        ImportSource::Gke { project, location, cluster } => {
+            clouds::prepare_gke();
+            let cluster = clouds::import_gke(&project, &location, &cluster);
+            print_file(block_on(import_running(cluster, &assignments, budget))?)?;
+        }
+        ImportSource::Eksctl { file, variables } => {
+            anyhow::bail!("cannot import {} with {variables:?}", file.display());
+        }
         ImportSource::Tfvars { module, file } => {
-            print_file(
-                &[terraform::call_from_tfvars(module, &file, budget)?],
-                &assignments,
-                budget,
-            )?;
+            let call = terraform::call_from_tfvars(module, &file, budget)?;
+            print_file(keelyard_import::import(&[call], &assignments, budget)?)?;
         }
         ImportSource::Terraform { folder, variables, variable_files, state, only, removed } => {
             let FoundCalls { calls, notes } = terraform::find_calls(
@@ -29,15 +41,23 @@ pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
             if removed {
                 ui::result(keelyard_import::removed_blocks(&calls, &others)?)?;
             } else {
-                print_file(&calls, &assignments, budget)?;
+                print_file(keelyard_import::import(&calls, &assignments, budget)?)?;
             }
         }
     }
     Ok(Exit::Done)
 }
 
-fn print_file(calls: &[ModuleCall], assignments: &[Assignment], budget: &Budget) -> Result<()> {
-    let Imported { text, notes, missing } = keelyard_import::import(calls, assignments, budget)?;
+async fn import_running(
+    cluster: impl Future<Output = Result<RunningCluster>>,
+    assignments: &[Assignment],
+    budget: &Budget,
+) -> Result<Imported> {
+    let RunningCluster { settings, notes, .. } = Box::pin(cluster).await?;
+    keelyard_import::import_running(settings, notes, assignments, budget)
+}
+
+fn print_file(Imported { text, notes, missing }: Imported) -> Result<()> {
     ui::result(text)?;
     print_notes(&notes);
     for Missing { path, location, reason } in &missing {
