@@ -68,9 +68,7 @@ pub(crate) fn objects(file: &Cluster) -> impl Iterator<Item = GeneratedObject> {
 fn of_entry(file: &Cluster, entry: &Name, access: &Access) -> Vec<GeneratedObject> {
     let name = access_group(file, entry, access);
     let subjects: Value = match file.target {
-        // Its access policy already allows everything.
-        Target::Eks(_) if access.is_cluster_admin() => return Vec::new(),
-        // The other access policies cover no custom resources, so RBAC grants the level as well.
+        Target::Eks(_) if !access.has_eks_group() => return Vec::new(),
         Target::Eks(_) => json!([subject("Group", &name)]),
         _ => access.principals.iter().filter_map(|it| subject_of(it)).collect(),
     };

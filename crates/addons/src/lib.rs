@@ -34,7 +34,7 @@ pub use values_from::ValuesFrom;
 
 use keelyard_spec::Cluster;
 use keelyard_spec::contents::Contents;
-pub use managed::{Managed, ManagedStage};
+pub use managed::{Managed, ManagedStage, POD_IDENTITY_AGENT};
 pub use needs::{CloudNeed, GoogleIdentity, GoogleRights, LogGroup, OpenPorts, WorkloadIdentity};
 pub use network_policy::{how_to_enforce_network_policies, is_network_policy_enforcer};
 pub use release::{Release, ResourceOutput, Stage};

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use keelyard_spec::Span;
-use keelyard_spec::addons::{self, Addon, AwsAddon, Identity};
+use keelyard_spec::addons::{self, Addon, AwsAddon, Identity, Plugin};
 use keelyard_spec::eks::CoreAddon;
 use serde_json::Value;
 
 use crate::context::{Context, merged, without_files};
 use crate::{Bundle, CloudNeed, KUBE_SYSTEM, ValuesFrom, WorkloadIdentity};
 
-const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
+pub const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
 
 /// An EKS managed add-on. It has no `Debug`, because its values may be secret.
 #[derive(Clone)]
@@ -99,15 +99,17 @@ impl Managed {
         is_wanted.then(|| Self::implied(context, addon.as_str(), stage).into())
     }
 
-    /// Gives the managed `policy` to the service account `account` in `kube-system`.
+    /// Gives the managed `policy` to the service account `account` in `kube-system`, unless it
+    /// uses the nodes' role.
     pub(crate) fn with_role(
         self,
         context: Context<'_>,
         key: &str,
         account: &str,
         policy: &'static str,
-        settings: &AwsAddon,
+        settings: &Plugin,
     ) -> Bundle {
+        let Some(settings) = settings.with_role() else { return self.into() };
         let identity = WorkloadIdentity::of_addon(context, key, KUBE_SYSTEM, account, settings);
         self.with_identity(WorkloadIdentity { policies: vec![policy], ..identity })
     }
@@ -124,7 +126,8 @@ pub(crate) fn others(context: Context<'_>) -> impl Iterator<Item = Bundle> {
     others.map(move |(name, settings)| other(context, name, settings))
 }
 
-fn other(context: Context<'_>, name: &str, settings: &addons::Managed) -> Bundle {
+fn other(context: Context<'_>, key: &str, settings: &addons::Managed) -> Bundle {
+    let name = settings.addon_name.as_deref().map_or(key, String::as_str);
     let stage =
         if name == POD_IDENTITY_AGENT { ManagedStage::Credentials } else { ManagedStage::Last };
     let addon = Managed::new(context, name, stage, &settings.aws.addon, None);

@@ -40,7 +40,8 @@ impl StorageClass {
     /// The class of the volume provisioner that keelyard runs or installs for `file`, if any.
     pub fn of_provisioner(file: &Cluster) -> Option<Self> {
         if !file.has_local_nodes() {
-            return file.addons.managed.ebs_csi.as_ref().map(|_| Self::EBS);
+            let driver = file.addons.managed.ebs_csi.as_ref();
+            return driver.filter(|it| it.storage_class).map(|_| Self::EBS);
         }
         Some(match file.rehearsed().map(|it| &it.target) {
             Some(Target::Eks(_)) => Self::EBS,

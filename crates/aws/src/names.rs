@@ -19,11 +19,14 @@ pub(crate) struct Names {
 
 impl Names {
     pub(crate) fn of(file: &Cluster, region: &Region) -> Self {
-        let (name, stack) = (&file.name, file.stack.as_deref().map(Name::as_str));
-        let owner = owner(&["eks", region.as_str(), name.as_str(), stack.unwrap_or_default()]);
-        let scope =
-            [name.as_str(), region.as_str()].into_iter().chain(stack).collect::<Vec<_>>().join("-");
-        Self { cluster: name.to_string(), region: region.clone(), owner, scope }
+        Self::new(file.cloud_name(), region, file.stack.as_deref().map(Name::as_str))
+    }
+
+    pub(crate) fn new(cluster: &str, region: &Region, stack: Option<&str>) -> Self {
+        let owner = owner(&["eks", region.as_str(), cluster, stack.unwrap_or_default()]);
+        let scope = [cluster, region.as_str()].into_iter().chain(stack);
+        let scope = scope.collect::<Vec<_>>().join("-");
+        Self { cluster: cluster.to_owned(), region: region.clone(), owner, scope }
     }
 
     /// The names of a cluster that was found in the account. They are only good for reading it.

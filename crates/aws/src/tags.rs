@@ -2,7 +2,7 @@
 
 use keelyard_cloud::record::RecordLimits;
 pub(crate) use keelyard_cloud::tags::{
-    GENERATION, NAME, OWNER, POOL, Retag, TagMap, Tags, is_record,
+    ADOPTED, GENERATION, NAME, OWNER, POOL, Retag, TagMap, Tags, is_record,
 };
 use keelyard_engine::Ownership;
 
@@ -17,6 +17,16 @@ pub(crate) fn wanted(names: &Names, from_file: TagMap) -> Tags {
 
 pub(crate) fn ownership(names: &Names, tags: &TagMap) -> Ownership {
     keelyard_cloud::tags::ownership(&names.owner, tags)
+}
+
+/// Whether something other than keelyard has created the resource, adopted or not.
+pub(crate) fn has_foreign_origin(tags: &TagMap) -> bool {
+    !tags.contains_key(OWNER) || tags.contains_key(ADOPTED)
+}
+
+/// `wanted`, with the mark of an adopted resource if one with the `live` tags needs it.
+pub(crate) fn with_origin(wanted: Tags, live: &TagMap) -> Tags {
+    if has_foreign_origin(live) { wanted.with(ADOPTED, "true") } else { wanted }
 }
 
 /// Builds a map from the key and value pairs that most services return.

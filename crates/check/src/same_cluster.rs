@@ -11,7 +11,7 @@ pub fn same_cluster(file: &Cluster, other: &Cluster, other_name: &str) -> Option
             let is_same = own.region == theirs.region && may_share_account;
             if is_same && file.stack != other.stack && (*own.existing || *theirs.existing) {
                 return shared_principal(file, other, other_name)
-                    .filter(|_| file.name == other.name);
+                    .filter(|_| file.cloud_name() == other.cloud_name());
             }
             (is_same, "change `name` or `eks.region`, or set a different `eks.account` in each")
         }
@@ -21,7 +21,7 @@ pub fn same_cluster(file: &Cluster, other: &Cluster, other_name: &str) -> Option
         ),
         (own, theirs) => (own.kind() == theirs.kind(), "change `name`"),
     };
-    (is_same && file.name == other.name).then(|| {
+    (is_same && file.cloud_name() == other.cloud_name()).then(|| {
         let message = format!("{other_name} describes the same cluster, {}", file.name);
         Diagnostic::error(rules::SAME_CLUSTER, file.name.span, message).help(help)
     })

@@ -16,6 +16,8 @@ pub const CLUSTER: &str = "keelyard-cluster";
 pub const NAME: &str = "keelyard-name";
 pub const POOL: &str = "keelyard-pool";
 pub const GENERATION: &str = "keelyard-generation";
+/// Marks a resource that something else has created, where that affects how keelyard treats it.
+pub const ADOPTED: &str = "keelyard-adopted";
 /// The tag that holds the [`Record`] of tag keys. Where values must be short, the record continues
 /// in `keelyard-tags-2` and so on.
 const RECORD: &str = "keelyard-tags";

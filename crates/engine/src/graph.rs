@@ -63,6 +63,8 @@ pub struct Graph {
     /// The resources in topological order: each comes after its dependencies.
     pub(crate) resources: Vec<Resource>,
     pub(crate) deletion_order: Vec<(&'static str, &'static str)>,
+    /// Pairs of a resource and the resource that it is created for.
+    pub(crate) on_demand: Vec<(ResourceId, ResourceId)>,
     keys: HashSet<Key>,
 }
 
@@ -99,6 +101,12 @@ impl Graph {
         self.deletion_order.push((first, then));
     }
 
+    /// Creates `resource` only together with `user`, or for a change of `user` that waits for a value.
+    /// An adopted resource may run without something that keelyard gives each new one.
+    pub fn create_on_demand(&mut self, resource: ResourceId, user: ResourceId) {
+        self.on_demand.push((resource, user));
+    }
+
     /// The names of the kinds that are registered so far.
     pub fn kinds(&self) -> Vec<&'static str> {
         self.kinds.iter().map(|kind| kind.name()).collect()
@@ -125,7 +133,8 @@ impl Graph {
 pub struct Inputs<'a>(pub(crate) &'a [(ResourceId, Option<AnyObserved>)]);
 
 impl<'a> Inputs<'a> {
-    /// Returns `None` during planning if the dependency has yet to be created or replaced.
+    /// Returns `None` during planning if the dependency has yet to be created or replaced, and at
+    /// any time if it is created on demand and there is none.
     pub fn get<K: Kind>(self, reference: Ref<K>) -> Option<&'a K::Observed> {
         let (_, observed) = self
             .0

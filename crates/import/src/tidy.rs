@@ -14,7 +14,9 @@ fn walk(value: &mut Value, schema: &Json, path: &mut Vec<String>) {
     match value {
         Value::List(items) => {
             let Some(list) = alternatives.iter().find(|it| it["items"].is_object()) else { return };
-            items.iter_mut().for_each(|item| walk(item, &list["items"], path));
+            for item in items {
+                walk(item, &list["items"], path);
+            }
         }
         Value::Map(members) => {
             // Helm values and the like have no schema, and a null means something there.

@@ -27,14 +27,14 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     let Logging { aws, log_retention } =
         context.eks().and(file.addons.cloudwatch_metrics.as_deref())?;
     let values = json!({
-        "clusterName": file.name.as_str(),
+        "clusterName": file.cloud_name(),
         // The agent identifies its instance through the metadata service, which it cannot reach
         // from the pod network.
         "hostNetwork": true,
         "serviceAccount": {"name": CHART.name},
     });
     let values = merged([context.placement_on_each_node(&aws.addon), values]);
-    let name = format!("/aws/containerinsights/{}/performance", file.name);
+    let name = format!("/aws/containerinsights/{}/performance", file.cloud_name());
     let log_group = CloudNeed::LogGroup(LogGroup { name, retention_days: **log_retention });
     let release = CHART.release(context, &aws.addon, values);
     let policies = ["CloudWatchAgentServerPolicy"];

@@ -44,7 +44,7 @@ pub fn has_autoscaler(file: &Cluster) -> bool {
 
 fn bundle(context: Context<'_>) -> Option<Bundle> {
     let (eks, settings) = (context.eks()?, context.file.addons.cluster_autoscaler.as_deref()?);
-    let cluster = context.file.name.as_str();
+    let cluster = context.file.cloud_name();
     let values = json!({
         "autoDiscovery": {"clusterName": cluster},
         "awsRegion": eks.region.as_str(),

@@ -19,8 +19,8 @@ pub(super) const ADDON: Definition = Definition {
 };
 
 fn bundle(context: Context<'_>) -> Option<Bundle> {
-    let settings = context.managed()?.ebs_csi.as_deref()?;
-    let addon = &settings.addon;
+    let settings = &context.managed()?.ebs_csi.as_deref()?.plugin;
+    let addon = &settings.aws.addon;
     let values = addon.pool.is_some().then(|| json!({"controller": context.placement(addon)}));
     let driver = Managed::new(context, "aws-ebs-csi-driver", ManagedStage::Last, addon, values);
     let policy = "service-role/AmazonEBSCSIDriverPolicy";

@@ -25,7 +25,7 @@ const CHART: ChartDefaults = ChartDefaults {
 fn bundle(context: Context<'_>) -> Option<Bundle> {
     let region = &*context.eks()?.region;
     let Logging { aws, log_retention } = context.file.addons.fluent_bit.as_deref()?;
-    let name = format!("/aws/eks/{}/workloads", context.file.name);
+    let name = format!("/aws/eks/{}/workloads", context.file.cloud_name());
     let values = json!({
         "cloudWatchLogs": {"region": region.as_str(), "logGroupName": name, "autoCreateGroup": false},
         "serviceAccount": {"name": CHART.name},

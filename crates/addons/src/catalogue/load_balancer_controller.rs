@@ -37,7 +37,7 @@ fn settings(context: Context<'_>) -> Option<AwsAddon> {
 
 fn bundle(context: Context<'_>) -> Option<Bundle> {
     let (region, settings) = (&*context.eks()?.region, &settings(context)?);
-    let cluster = context.file.name.as_str();
+    let cluster = context.file.cloud_name();
     let mut values = json!({
         // Without these values and the VPC ID, the controller asks the instance metadata service,
         // which pods cannot reach.

@@ -16,7 +16,7 @@ pub const CNI_POLICY: &str = "AmazonEKS_CNI_Policy";
 const STAGE: ManagedStage = ManagedStage::BeforeNodes;
 
 fn bundle(context: Context<'_>) -> Option<Bundle> {
-    let Some(VpcCni { aws, external_snat, prefixes }) = context.managed()?.vpc_cni.as_deref()
+    let Some(VpcCni { plugin, external_snat, prefixes }) = context.managed()?.vpc_cni.as_deref()
     else {
         return Managed::core(context, CoreAddon::VpcCni, STAGE);
     };
@@ -24,6 +24,6 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
         [("AWS_VPC_K8S_CNI_EXTERNALSNAT", external_snat), ("ENABLE_PREFIX_DELEGATION", prefixes)];
     let enabled = switches.into_iter().filter(|(_, is_on)| is_on.value);
     let values = merged(enabled.map(|(name, _)| json!({"env": {name: "true"}})));
-    let addon = Managed::new(context, ADDON.key, STAGE, &aws.addon, Some(values));
-    Some(addon.with_role(context, ADDON.key, "aws-node", CNI_POLICY, aws))
+    let addon = Managed::new(context, ADDON.key, STAGE, &plugin.aws.addon, Some(values));
+    Some(addon.with_role(context, ADDON.key, "aws-node", CNI_POLICY, plugin))
 }

@@ -28,15 +28,22 @@ pub(crate) struct LogGroups {
 }
 
 pub(crate) struct LogGroupSpec {
+    /// 0 keeps the log events for ever.
     pub(crate) retention_days: u32,
+}
+
+impl LogGroupSpec {
+    fn retention(&self) -> Option<i32> {
+        (self.retention_days > 0).then(|| signed(self.retention_days))
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct LiveLogGroup {
-    name: String,
+    pub(crate) name: String,
     arn: String,
-    retention_days: Option<i32>,
-    tags: TagMap,
+    pub(crate) retention_days: Option<i32>,
+    pub(crate) tags: TagMap,
     created: SystemTime,
     /// CloudWatch updates this count some hours late, so zero does not prove that the group is
     /// empty.
@@ -49,43 +56,38 @@ impl LiveLogGroup {
     /// Whether the group may have log events that are older than the retention of `spec`.
     fn may_have_older_events(&self, spec: &LogGroupSpec) -> bool {
         let days = u64::from(spec.retention_days);
-        self.retention_days.is_none_or(|it| it > signed(spec.retention_days))
+        spec.retention().is_some_and(|wanted| self.retention_days.is_none_or(|it| it > wanted))
             && self.created.elapsed().is_ok_and(|age| age > Duration::from_hours(24 * days))
     }
-}
 
-impl LogGroups {
-    async fn with_prefix(&self, prefix: &str) -> Result<Vec<LiveLogGroup>> {
+    /// The log groups that are named after the cluster, whoever has created them.
+    pub(crate) async fn all(account: &Account) -> Result<Vec<Self>> {
+        let prefixes = ["eks", "containerinsights"]
+            .map(|service| format!("/aws/{service}/{}/", account.names.cluster));
+        let all = read_concurrently(prefixes.iter().map(|it| Self::with_prefix(account, it)));
+        Ok(all.await?.into_iter().flatten().collect())
+    }
+
+    async fn with_prefix(account: &Account, prefix: &str) -> Result<Vec<Self>> {
         let pages =
-            self.account.logs.describe_log_groups().log_group_name_prefix(prefix).into_paginator();
+            account.logs.describe_log_groups().log_group_name_prefix(prefix).into_paginator();
         let all = pages.items().send().try_collect().await.action("logs:DescribeLogGroups")?;
-        Ok(read_concurrently(all.iter().map(|group| self.read(group)))
+        Ok(read_concurrently(all.iter().map(|group| Self::read(account, group)))
             .await?
             .into_iter()
             .flatten()
             .collect())
     }
 
-    async fn has_entries(&self, group: &LiveLogGroup) -> Result<bool> {
-        if group.stored_bytes > 0 {
-            return Ok(true);
-        }
-        let request = self.account.logs.describe_log_streams().log_group_name(&group.name).limit(1);
-        match request.send().await.action("logs:DescribeLogStreams").if_found() {
-            Err(error) if error.code().starts_with("AccessDenied") => Ok(true),
-            reply => Ok(reply?.is_some_and(|it| !it.log_streams().is_empty())),
-        }
-    }
-
-    async fn read(&self, group: &LogGroup) -> Result<Option<LiveLogGroup>> {
-        let (logs, name) = (&self.account.logs, required(group.log_group_name.clone(), "name")?);
+    async fn read(account: &Account, group: &LogGroup) -> Result<Option<Self>> {
+        let (logs, name) = (&account.logs, required(group.log_group_name.clone(), "name")?);
         let arn = required(group.arn(), "ARN")?.trim_end_matches(":*").to_owned();
         let reply = logs.list_tags_for_resource().resource_arn(&arn).send().await;
         let tags = reply
             .action("logs:ListTagsForResource")
             .if_found()?
             .map(|reply| reply.tags.into_iter().flatten().collect());
-        Ok(tags.map(|tags| LiveLogGroup {
+        Ok(tags.map(|tags| Self {
             name,
             arn,
             retention_days: group.retention_in_days,
@@ -95,6 +97,19 @@ impl LogGroups {
             stored_bytes: group.stored_bytes.unwrap_or(0),
             has_entries: false,
         }))
+    }
+}
+
+impl LogGroups {
+    async fn has_entries(&self, group: &LiveLogGroup) -> Result<bool> {
+        if group.stored_bytes > 0 {
+            return Ok(true);
+        }
+        let request = self.account.logs.describe_log_streams().log_group_name(&group.name).limit(1);
+        match request.send().await.action("logs:DescribeLogStreams").if_found() {
+            Err(error) if error.code().starts_with("AccessDenied") => Ok(true),
+            reply => Ok(reply?.is_some_and(|it| !it.log_streams().is_empty())),
+        }
     }
 }
 
@@ -112,10 +127,7 @@ impl Kind for LogGroups {
 
     async fn list(&self, wanted: &[(&str, &LogGroupSpec)]) -> Result<Listing<LiveLogGroup>> {
         let names = &self.account.names;
-        let prefixes = ["eks", "containerinsights"]
-            .map(|service| format!("/aws/{service}/{}/", names.cluster));
-        let all = read_concurrently(prefixes.iter().map(|prefix| self.with_prefix(prefix))).await?;
-        let mut all: Vec<_> = all.into_iter().flatten().collect();
+        let mut all = LiveLogGroup::all(&self.account).await?;
         for group in &mut all {
             let spec = wanted.iter().find(|(name, _)| *name == group.name);
             if spec.is_none_or(|(_, spec)| group.may_have_older_events(spec)) {
@@ -132,7 +144,7 @@ impl Kind for LogGroups {
     fn diff(&self, spec: &LogGroupSpec, current: Option<&LiveLogGroup>, _: Inputs<'_>) -> Diff {
         let mut diff = Diff::default();
         let days = current.and_then(|group| group.retention_days);
-        diff.field("retention", days, Some(spec.retention_days), Effect::InPlace);
+        diff.field("retention", days, spec.retention(), Effect::InPlace);
         if let Some(group) = current {
             self.tags.diff("tags", &group.tags, &mut diff);
             if group.has_entries {
@@ -160,7 +172,10 @@ impl Kind for LogGroups {
         let request = self.account.logs.create_log_group().log_group_name(job.name());
         request.set_tags(Some(self.tags.to_map())).send().await.action("logs:CreateLogGroup")?;
         let created = async || {
-            Ok(self.with_prefix(job.name()).await?.into_iter().find(|it| it.name == job.name()))
+            Ok(LiveLogGroup::with_prefix(&self.account, job.name())
+                .await?
+                .into_iter()
+                .find(|it| it.name == job.name()))
         };
         self.update(spec, &poll(job, created).await?, job).await
     }
@@ -190,14 +205,18 @@ impl Kind for LogGroups {
                 .await
                 .action("logs:TagResource")?;
         }
-        let days = signed(spec.retention_days);
-        if group.retention_days != Some(days) {
-            let request =
-                logs.put_retention_policy().log_group_name(job.name()).retention_in_days(days);
-            retry_until_tags_propagate(job, async || {
-                request.clone().send().await.action("logs:PutRetentionPolicy")
-            })
-            .await?;
+        match spec.retention() {
+            same if same == group.retention_days => {}
+            Some(days) => {
+                let request =
+                    logs.put_retention_policy().log_group_name(job.name()).retention_in_days(days);
+                let send = async || request.clone().send().await.action("logs:PutRetentionPolicy");
+                retry_until_tags_propagate(job, send).await?;
+            }
+            None => {
+                let request = logs.delete_retention_policy().log_group_name(job.name());
+                request.send().await.action("logs:DeleteRetentionPolicy")?;
+            }
         }
         Ok(group.clone())
     }

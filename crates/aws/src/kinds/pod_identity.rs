@@ -42,17 +42,25 @@ pub(crate) struct AssociationSpec {
 pub(crate) struct LiveAssociation {
     id: String,
     arn: String,
-    namespace: String,
-    pub(super) service_account: String,
+    pub(crate) namespace: String,
+    pub(crate) service_account: String,
     pub(crate) role: String,
     pub(crate) created: Option<jiff::Timestamp>,
-    tags: TagMap,
+    pub(crate) tags: TagMap,
+    /// The members that have no setting, as EKS names them.
+    pub(crate) without_setting: Vec<&'static str>,
 }
 
 impl LiveAssociation {
     fn new(association: Option<PodIdentityAssociation>) -> Result<Self> {
         let it = required(association, "association")?;
+        let members = [
+            ("disableSessionTags", it.disable_session_tags == Some(true)),
+            ("policy", it.policy().is_some_and(|it| !it.is_empty())),
+            ("targetRoleArn", it.target_role_arn().is_some_and(|it| !it.is_empty())),
+        ];
         Ok(Self {
+            without_setting: members.into_iter().filter(|it| it.1).map(|(name, _)| name).collect(),
             id: required(it.association_id, "id")?,
             arn: required(it.association_arn, "ARN")?,
             namespace: required(it.namespace, "namespace")?,

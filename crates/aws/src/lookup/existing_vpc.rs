@@ -86,6 +86,7 @@ impl ExistingVpc {
         };
         let explicit =
             file.pools.values().flat_map(|pool| &pool.eks.subnets).flat_map(|subnets| ids(subnets));
+        let explicit = explicit.chain(eks.vpc.iter().flat_map(|it| ids(&it.control_plane_subnets)));
         let in_use = ours.filter(|it| it.vpc == vpc).map_or(&[][..], |it| &it.subnets);
         let groups = file.pools.values().flat_map(|pool| ids(&pool.eks.template.security_groups));
         let (subnets, _, (zones_of_region, ranges)) = futures::try_join!(
@@ -140,7 +141,7 @@ impl ExistingVpc {
     }
 }
 
-async fn ranges(account: &Account, vpc: &str) -> Result<Vec<Ipv4Net>> {
+pub(crate) async fn ranges(account: &Account, vpc: &str) -> Result<Vec<Ipv4Net>> {
     let reply = account.ec2.describe_vpcs().filters(filter("vpc-id", [vpc])).send().await;
     let reply = reply.action("ec2:DescribeVpcs")?;
     let blocks = reply.vpcs().iter().flat_map(aws_sdk_ec2::types::Vpc::cidr_block_association_set);

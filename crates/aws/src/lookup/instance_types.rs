@@ -35,6 +35,37 @@ pub(crate) struct LaunchedType {
     pub(crate) vcpus: u32,
 }
 
+/// EC2's descriptions of some instance types, by name.
+pub(crate) struct InstanceTypes(BTreeMap<String, InstanceTypeInfo>);
+
+impl InstanceTypes {
+    pub(crate) async fn read(account: &Account, names: &[String]) -> Result<Self> {
+        let batches = read_concurrently(names.chunks(TYPES_PER_CALL).map(async |names| {
+            let names = names.iter().map(|name| InstanceType::from(name.as_str())).collect();
+            let request = account.ec2.describe_instance_types().set_instance_types(Some(names));
+            let all = request.into_paginator().items().send().try_collect().await;
+            Ok(all.action("ec2:DescribeInstanceTypes")?)
+        }));
+        let all = batches.await?.into_iter().flatten();
+        Ok(Self(all.filter_map(|it| Some((it.instance_type()?.to_string(), it))).collect()))
+    }
+
+    pub(crate) fn lacks_ebs_optimization(&self, name: &str) -> bool {
+        let support = self.0.get(name).and_then(|it| it.ebs_info()?.ebs_optimized_support());
+        support == Some(&EbsOptimizedSupport::Unsupported)
+    }
+
+    /// What an AMI must support to run on each of the types.
+    pub(crate) fn processor(&self, names: &[String]) -> Processor {
+        let each = || names.iter().filter_map(|name| self.0.get(name)).map(processor);
+        Processor {
+            is_arm: each().any(|it| it.is_arm),
+            has_nvidia: each().any(|it| it.has_nvidia),
+            has_neuron: each().any(|it| it.has_neuron),
+        }
+    }
+}
+
 /// A user's launch template, and the instance type that it names.
 type TemplateAndType = (CustomTemplate, Option<String>);
 
@@ -51,26 +82,10 @@ pub(super) async fn of(
     let pools = || file.pools.iter().zip(&templates);
     let all =
         sorted(pools().flat_map(|((_, pool), template)| instance_types(pool, template.as_ref())));
-    let batches = read_concurrently(all.chunks(TYPES_PER_CALL).map(async |names| {
-        let names = names.iter().map(|name| InstanceType::from(name.as_str())).collect();
-        let pages =
-            account.ec2.describe_instance_types().set_instance_types(Some(names)).into_paginator();
-        Ok(pages.items().send().try_collect().await.action("ec2:DescribeInstanceTypes")?)
-    }));
-    let (batches, offerings) = futures::try_join!(batches, Offerings::of(account, &all))?;
-    let described: BTreeMap<_, _> = batches
-        .iter()
-        .flatten()
-        .filter_map(|it| Some((it.instance_type()?.to_string(), it)))
-        .collect();
-    let unoptimised = batches.iter().flatten().filter(|it| {
-        it.ebs_info().and_then(|it| it.ebs_optimized_support())
-            == Some(&EbsOptimizedSupport::Unsupported)
-    });
-    let unoptimised: Vec<_> =
-        unoptimised.filter_map(|it| Some(it.instance_type()?.to_string())).collect();
+    let (described, offerings) =
+        futures::try_join!(InstanceTypes::read(account, &all), Offerings::of(account, &all))?;
     let each = pools().map(|((name, pool), template)| {
-        let unsupported = instance_types(pool, None).into_iter().find(|it| unoptimised.contains(it));
+        let unsupported = instance_types(pool, None).into_iter().find(|it| described.lacks_ebs_optimization(it));
         if let Some(instance_type) = unsupported.filter(|_| template.is_none() && pool.eks.template.ebs_optimized)
         {
             return Err(anyhow!(
@@ -114,7 +129,7 @@ fn processor(instance_type: &InstanceTypeInfo) -> Processor {
 fn instance_config(
     pool: &Pool,
     template: Option<&TemplateAndType>,
-    described: &BTreeMap<String, &InstanceTypeInfo>,
+    described: &InstanceTypes,
 ) -> anyhow::Result<InstanceConfig> {
     if let Some((custom, instance_type)) = template {
         if let Some(instance_type) = instance_type.as_ref().filter(|_| pool.machine.is_some()) {
@@ -138,16 +153,13 @@ fn instance_config(
     let names = instance_types(pool, template);
     let each = names.iter().map(|name| {
         described
+            .0
             .get(name)
             .map(|it| (name, processor(it)))
             .with_context(|| format!("this region does not offer the instance type {name}"))
     });
     let each = each.collect::<anyhow::Result<Vec<_>>>()?;
-    let all = Processor {
-        is_arm: each.iter().any(|(_, it)| it.is_arm),
-        has_nvidia: each.iter().any(|(_, it)| it.has_nvidia),
-        has_neuron: each.iter().any(|(_, it)| it.has_neuron),
-    };
+    let all = described.processor(&names);
     let span = pool.machine.as_ref().map(|it| it.span).or(pool
         .eks
         .launch_template
@@ -176,7 +188,7 @@ fn instance_config(
     }
     let is_in_template = template.is_some_and(|(_, instance_type)| instance_type.is_some());
     let launched = names.iter().map(|name| {
-        let vcpus = described[name].v_cpu_info().and_then(|it| it.default_v_cpus);
+        let vcpus = described.0[name].v_cpu_info().and_then(|it| it.default_v_cpus);
         LaunchedType { name: name.clone(), vcpus: vcpus.unwrap_or_default().unsigned_abs() }
     });
     Ok(InstanceConfig {

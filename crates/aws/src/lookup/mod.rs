@@ -5,7 +5,7 @@ mod existing_vpc;
 mod instance_types;
 mod offerings;
 mod references;
-mod routes;
+pub(crate) mod routes;
 mod upgrade;
 mod zones;
 
@@ -14,19 +14,16 @@ use std::collections::BTreeMap;
 use anyhow::anyhow;
 use keelyard_engine::{Ownership, Result};
 use keelyard_spec::eks::Eks;
-use keelyard_spec::{Cluster, Diagnostic, Name};
+use keelyard_spec::{Cluster, Diagnostic};
 use keelyard_target::LiveVersions;
 
-pub(crate) use self::existing_vpc::ExistingVpc;
-pub(crate) use self::instance_types::InstanceConfig;
+pub(crate) use self::existing_vpc::{ExistingVpc, ranges as vpc_ranges};
+pub(crate) use self::instance_types::{InstanceConfig, InstanceTypes};
 pub(crate) use self::upgrade::{LatestAmis, latest_amis};
 pub(crate) use self::zones::{VpcLayout, Zone};
 use crate::account::Account;
-use crate::clients::ec2::owned_by;
 use crate::clients::eks::cluster::LiveCluster;
-use crate::kinds::ec2::kind::Resource;
-use crate::kinds::ec2::security_group::SecurityGroup;
-use crate::tags::ownership;
+use crate::tags::{has_foreign_origin, ownership};
 use crate::user_data;
 
 pub(crate) struct Lookups {
@@ -34,13 +31,14 @@ pub(crate) struct Lookups {
     pub(crate) existing: Option<LiveCluster>,
     /// Whether the region has a cluster of this name, whoever owns it.
     pub(crate) has_cluster: bool,
+    /// Whether the file describes a whole cluster that something else has created.
+    pub(crate) is_adopted: bool,
+    pub(crate) is_ipv6: bool,
     pub(crate) network: Network,
     /// Each pool's instance types, AMI type and launch template, by pool name.
     pub(crate) instances: BTreeMap<String, InstanceConfig>,
     /// The reason why a pool cannot be created, by pool name.
     pub(crate) creation_blockers: BTreeMap<String, String>,
-    /// The pools that have a `cloudName` and no security group of keelyard's.
-    pub(crate) without_security_group: Vec<Name>,
     pub(crate) findings: Vec<Diagnostic>,
     /// The running versions, if keelyard owns the cluster and it exists.
     pub(crate) live_versions: Option<LiveVersions>,
@@ -56,21 +54,20 @@ pub(crate) enum Network {
 impl Lookups {
     pub(crate) async fn of(account: &Account, file: &Cluster, eks: &Eks) -> Result<Self> {
         for (name, pool) in file.pools.iter() {
-            user_data::validate(pool, file.name.as_str())
+            user_data::validate(pool, file.cloud_name())
                 .map_err(|error| anyhow!("pool {name}: {error:#}"))?;
         }
-        let (live, (instances, offerings), without_security_group) = futures::try_join!(
-            LiveCluster::read(account),
-            instance_types::of(account, file),
-            without_security_group(account, file),
-        )?;
-        let has_cluster = live.is_some();
+        let (live, (instances, offerings)) =
+            futures::try_join!(LiveCluster::read(account), instance_types::of(account, file))?;
+        let (has_cluster, is_ipv6) = (live.is_some(), live.as_ref().is_some_and(|it| it.is_ipv6));
+        let is_adopted =
+            !*eks.existing && live.as_ref().is_some_and(|it| has_foreign_origin(&it.tags));
         let (existing, ours) = if *eks.existing {
             (Some(existing(account, file, live)?), None)
         } else {
             (None, live.filter(|it| ownership(&account.names, &it.tags) == Ownership::Ours))
         };
-        let is_new = ours.is_none() && existing.is_none();
+        let is_new = !has_cluster;
         let network = async {
             if eks.creates_vpc() {
                 let lacking = |zone: &str| {
@@ -117,10 +114,11 @@ impl Lookups {
         Ok(Self {
             existing,
             has_cluster,
+            is_adopted,
+            is_ipv6,
             network,
             instances,
             creation_blockers,
-            without_security_group,
             findings,
             live_versions,
             insights,
@@ -128,24 +126,12 @@ impl Lookups {
     }
 }
 
-async fn without_security_group(account: &Account, file: &Cluster) -> Result<Vec<Name>> {
-    let adopted = file.pools.iter().filter(|(_, pool)| pool.cloud_name.is_some());
-    let mut pools: Vec<_> = adopted.map(|(name, _)| name.value.clone()).collect();
-    if !pools.is_empty() {
-        let groups = SecurityGroup::find(account, owned_by(&account.names)).await?;
-        pools.retain(|pool| {
-            groups.iter().all(|it| it.name() != SecurityGroup::of_pool(pool.as_str()))
-        });
-    }
-    Ok(pools)
-}
-
 fn existing(
     account: &Account,
     file: &Cluster,
     cluster: Option<LiveCluster>,
 ) -> Result<LiveCluster> {
-    let (name, region) = (&file.name, &account.names.region);
+    let (name, region) = (file.cloud_name(), &account.names.region);
     let cluster = cluster.ok_or_else(|| {
         anyhow!("the file says `existing: true`, but {region} has no cluster {name}")
     })?;

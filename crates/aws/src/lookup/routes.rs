@@ -30,12 +30,8 @@ pub(super) async fn findings(
     existing: &ExistingVpc,
     is_new: bool,
 ) -> Result<Vec<Diagnostic>> {
-    let within = || filter("vpc-id", [&existing.vpc]);
-    let tables = async {
-        let pages = account.ec2.describe_route_tables().filters(within()).into_paginator();
-        Ok(pages.items().send().try_collect().await.action("ec2:DescribeRouteTables")?)
-    };
-    let (tables, subnets) = futures::try_join!(tables, Subnet::find(account, within()))?;
+    let subnets = Subnet::find(account, filter("vpc-id", [&existing.vpc]));
+    let (tables, subnets) = futures::try_join!(tables(account, &existing.vpc), subnets)?;
     let vpc = Vpc {
         id: &existing.vpc,
         span: eks.vpc.as_ref().map_or(eks.existing.span, |it| it.span),
@@ -48,25 +44,31 @@ pub(super) async fn findings(
     Ok(found)
 }
 
-impl Vpc<'_> {
-    /// The gateway id of the subnet's default route, or a placeholder if the route has another kind
-    /// of target.
-    fn default_gateway(&self, subnet: &str) -> Option<&str> {
-        let with = |is_it: &dyn Fn(Option<&str>, bool) -> bool| {
-            self.tables.iter().find(|table| {
-                associations(table).any(|it| is_it(it.subnet_id(), it.main == Some(true)))
-            })
-        };
-        let table = with(&|id, _| id == Some(subnet)).or_else(|| with(&|_, is_main| is_main))?;
-        let route =
-            table.routes().iter().find(|it| it.destination_cidr_block() == Some("0.0.0.0/0"))?;
-        Some(route.gateway_id().unwrap_or("another"))
-    }
+pub(crate) async fn tables(account: &Account, vpc: &str) -> Result<Vec<RouteTable>> {
+    let request = account.ec2.describe_route_tables().filters(filter("vpc-id", [vpc]));
+    let tables = request.into_paginator().items().send().try_collect().await;
+    Ok(tables.action("ec2:DescribeRouteTables")?)
+}
 
+/// The gateway id of the subnet's default route, or a placeholder if the route has another kind of
+/// target.
+pub(crate) fn default_gateway<'a>(tables: &'a [RouteTable], subnet: &str) -> Option<&'a str> {
+    let with = |is_it: &dyn Fn(Option<&str>, bool) -> bool| {
+        tables.iter().find(|table| {
+            associations(table).any(|it| is_it(it.subnet_id(), it.main == Some(true)))
+        })
+    };
+    let table = with(&|id, _| id == Some(subnet)).or_else(|| with(&|_, is_main| is_main))?;
+    let route =
+        table.routes().iter().find(|it| it.destination_cidr_block() == Some("0.0.0.0/0"))?;
+    Some(route.gateway_id().unwrap_or("another"))
+}
+
+impl Vpc<'_> {
     fn internet_routes(&self, file: &Cluster, existing: &ExistingVpc) -> Vec<Diagnostic> {
         let each = file.pools.iter().filter_map(|(name, pool)| {
             let subnets = self.subnets.iter().filter(|it| existing.pools[name.as_str()].contains(&it.id));
-            subnets.into_iter().find_map(|Live { id, state, .. }| match self.default_gateway(id) {
+            subnets.into_iter().find_map(|Live { id, state, .. }| match default_gateway(&self.tables, id) {
                 None => Some(
                     Diagnostic::warning(rules::PRIVATE_NODES_NO_NAT, name.span, format!("{id} has no route to the internet"))
                         .help("add a NAT gateway, unless VPC endpoints and a registry mirror serve all that nodes need"),

@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 
 use keelyard_addons::access_group;
 use keelyard_engine::ResourceId;
-use keelyard_spec::{Access, AccessLevel};
+use keelyard_spec::Access;
 
 use super::builder::Builder;
 use crate::clients::eks::cluster::LiveCluster;
-use crate::kinds::access_entry::{CLUSTER_ADMIN, EntrySpec, Rights, Scope};
+use crate::kinds::access_entry::{CLUSTER_ADMIN, EntrySpec, LEVELS, Rights, Scope};
 use crate::kinds::link::Link;
+use crate::lookup::Lookups;
 
 impl Builder<'_> {
-    pub(super) fn access_entries(&mut self, cluster: &Link<LiveCluster>) -> Vec<ResourceId> {
+    pub(super) fn access_entries(
+        &mut self,
+        cluster: &Link<LiveCluster>,
+        lookups: &Lookups,
+    ) -> Vec<ResourceId> {
         let mut all = BTreeMap::<String, Rights>::new();
         for admin in &self.eks.admins {
             let rights = all.entry(admin.to_string()).or_default();
@@ -22,7 +27,7 @@ impl Builder<'_> {
             for principal in access.principals.iter() {
                 let rights = all.entry(principal.to_string()).or_default();
                 let group = access_group(self.file, name, access);
-                rights.groups.extend((!access.is_cluster_admin()).then_some(group));
+                rights.groups.extend(access.has_eks_group().then_some(group));
                 if let Some(policy) = policy(access) {
                     let none = Scope::Namespaces([].into());
                     widen(rights.policies.entry(policy.to_owned()).or_insert(none), access);
@@ -30,23 +35,17 @@ impl Builder<'_> {
             }
         }
         let added = all.into_iter().map(|(principal, rights)| {
-            let (name, spec) = (principal.clone(), EntrySpec { principal, rights });
+            let (name, reuses_admin) = (principal.clone(), !lookups.is_adopted);
+            let spec = EntrySpec { principal, rights, reuses_admin };
             self.graph.add(&self.access_entries, name, spec, cluster.need()).id()
         });
         added.collect()
     }
 }
 
-/// <https://docs.aws.amazon.com/eks/latest/userguide/access-policy-permissions.html>
 fn policy(access: &Access) -> Option<&'static str> {
-    match *access.level {
-        AccessLevel::Admin if access.is_cluster_admin() => Some(CLUSTER_ADMIN),
-        AccessLevel::Admin => Some("AmazonEKSAdminPolicy"),
-        AccessLevel::Edit => Some("AmazonEKSEditPolicy"),
-        AccessLevel::View => Some("AmazonEKSViewPolicy"),
-        // The policy that reads everything has `get` on `pods/exec` too, so RBAC grants this level.
-        AccessLevel::Plan => None,
-    }
+    let of_level = LEVELS.iter().find(|(level, _)| *level == *access.level);
+    if access.is_cluster_admin() { Some(CLUSTER_ADMIN) } else { of_level.map(|(_, it)| *it) }
 }
 
 /// An entry has each policy only once, so several entries of `access` may share its scope.

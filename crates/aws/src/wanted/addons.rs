@@ -31,7 +31,11 @@ pub(super) struct AddonKinds {
 }
 
 impl Builder<'_> {
-    pub(super) fn register_addon_kinds(&mut self, bundle: &Bundle) -> AddonKinds {
+    pub(super) fn register_addon_kinds(
+        &mut self,
+        bundle: &Bundle,
+        is_in_adopted_cluster: bool,
+    ) -> AddonKinds {
         let (account, tags, coverage) = (self.account, &self.tags, self.goal.coverage());
         AddonKinds {
             addons: self.graph.register(Addons {
@@ -39,6 +43,7 @@ impl Builder<'_> {
                 tags: tags.clone(),
                 wanted: bundle.managed.clone(),
                 coverage,
+                is_in_adopted_cluster,
                 has_node_for_dns: has_node_for_dns(self.file),
                 unchecked: RefCell::default(),
             }),
@@ -59,7 +64,7 @@ impl Builder<'_> {
         lookups: &Lookups,
         pools: impl FnOnce(&mut Self, &PoolInputs<'_>) -> Vec<ResourceId>,
     ) {
-        let kinds = self.register_addon_kinds(bundle);
+        let kinds = self.register_addon_kinds(bundle, lookups.is_adopted);
         let (mut provider, mut roles) = (None, Vec::new());
         let (mut log_groups, mut open_ports) = (Vec::new(), Vec::new());
         for need in &bundle.needs {
@@ -110,7 +115,7 @@ impl Builder<'_> {
         add(self, ManagedStage::Credentials, &mut earlier);
         // The CNI policy moves between the nodes' roles and the plugin's own. Whichever role gains
         // it changes first.
-        let node_roles = if self.file.addons.managed.vpc_cni.is_some() {
+        let node_roles = if self.file.addons.managed.has_cni_role() {
             let cni = add(self, ManagedStage::BeforeNodes, &mut earlier);
             self.node_roles(bundle, lookups, cni.filter(|_| lookups.has_cluster))
         } else {
@@ -161,7 +166,7 @@ impl Builder<'_> {
                 provider: *provider.get_or_insert_with(|| {
                     self.graph.add(
                         &self.providers,
-                        self.file.name.as_str(),
+                        self.file.cloud_name(),
                         cluster.clone(),
                         cluster.need(),
                     )

@@ -21,16 +21,16 @@ impl Builder<'_> {
         let network = match &lookups.network {
             Network::Managed(layout) => ClusterNetwork::Managed(self.network.add(
                 self.graph,
-                self.file.name.as_str(),
+                self.file.cloud_name(),
                 layout,
             )),
             Network::Existing(vpc) => ClusterNetwork::Existing(vpc),
         };
         let cluster = match &lookups.existing {
             Some(cluster) => Link::Existing(cluster.clone()),
-            None => Link::to(self.control_plane(&network, &lookups.insights)),
+            None => Link::to(self.control_plane(&network, lookups)),
         };
-        let access_entries = self.access_entries(&cluster);
+        let access_entries = self.access_entries(&cluster, lookups);
         let live = cluster.clone();
         self.outputs.add_status(outputs::EKS_CLUSTER, move |inputs| {
             Some(status::cluster_outputs(live.known(inputs)?))

@@ -83,8 +83,7 @@ pub(crate) struct CreatedRole {
 /// The statement that `AmazonEKS_CNI_Policy` lacks in an IPv6 cluster:
 /// <https://docs.aws.amazon.com/eks/latest/userguide/cni-iam-role.html>
 pub(super) fn ipv6_statement(policies: &[&str], lookups: &Lookups) -> Option<Value> {
-    let is_ipv6 = lookups.existing.as_ref().is_some_and(|it| it.is_ipv6);
-    (is_ipv6 && policies.contains(&CNI_POLICY))
+    (lookups.is_ipv6 && policies.contains(&CNI_POLICY))
         .then(|| json!({"Effect": "Allow", "Action": "ec2:AssignIpv6Addresses", "Resource": "*"}))
 }
 
@@ -113,7 +112,7 @@ impl<'a> Builder<'a> {
                 account: Rc::clone(account),
                 tags: tags.clone(),
                 coverage: goal.coverage(),
-                has_cni_role: file.addons.managed.vpc_cni.is_some(),
+                has_cni_role: file.addons.managed.has_cni_role(),
             }),
             security_groups: graph.register(Ec2::new(account, &tags)),
             log_groups: graph.register(LogGroups {
@@ -126,6 +125,7 @@ impl<'a> Builder<'a> {
                 account: Rc::clone(account),
                 tags: tags.clone(),
                 goal,
+                owns_cluster: !*eks.existing,
             }),
             providers: graph
                 .register(OidcProviders { account: Rc::clone(account), tags: tags.clone() }),

@@ -2,33 +2,35 @@
 
 use keelyard_cloud::{AdoptionName, sorted};
 use keelyard_engine::Ref;
-use keelyard_spec::eks::Family;
+use keelyard_spec::eks::{Eks, Family};
 use keelyard_spec::{Ports, is_private};
 use keelyard_target::{Goal, UpgradeChecks};
 
 use super::builder::{Builder, RolePermissions};
 use super::network::ClusterNetwork;
-use crate::clients::eks::cluster::Endpoints;
+use crate::clients::eks::cluster::{EVERYONE, Endpoints};
 use crate::kinds::cluster::{ClusterSpec, Clusters};
 use crate::kinds::ec2::security_group::{API, Peer, SecurityGroup};
 use crate::kinds::link::Link;
 use crate::kinds::log_group::LogGroupSpec;
 use crate::kinds::trust_policy::TrustPolicy;
+use crate::lookup::Lookups;
 
-const RETENTION_DAYS: u32 = 90;
-const EVERYONE: &str = "0.0.0.0/0";
+/// The AWS managed policies of a control plane whose pools run these operating systems.
+pub(crate) fn cluster_policies(mut families: impl Iterator<Item = Family>) -> Vec<&'static str> {
+    let for_windows = families.any(|it| it == Family::Windows);
+    let more = for_windows.then_some("AmazonEKSVPCResourceController");
+    ["AmazonEKSClusterPolicy"].into_iter().chain(more).collect()
+}
 
 impl Builder<'_> {
     pub(super) fn control_plane(
         &mut self,
         network: &ClusterNetwork<'_>,
-        insights: &[String],
+        lookups: &Lookups,
     ) -> Ref<Clusters> {
         let (file, eks) = (self.file, self.eks);
-        let mut policies = vec!["AmazonEKSClusterPolicy"];
-        if file.pools.values().any(|pool| pool.eks.family() == Family::Windows) {
-            policies.push("AmazonEKSVPCResourceController");
-        }
+        let policies = cluster_policies(file.pools.values().map(|pool| pool.eks.family()));
         let permissions =
             RolePermissions { policies: &policies, statements: Vec::new(), stated: None };
         let (role, role_name) =
@@ -66,7 +68,9 @@ impl Builder<'_> {
 
         let log_group = eks.logs.as_ref().is_some_and(|logs| !logs.is_empty()).then(|| {
             let spec = LogGroupSpec {
-                retention_days: eks.log_retention.map_or(RETENTION_DAYS, |days| days.value),
+                retention_days: eks
+                    .log_retention
+                    .map_or(Eks::DEFAULT_LOG_RETENTION, |days| days.value),
             };
             self.graph.add(&self.log_groups, self.account.names.log_group(), spec, []).id()
         });
@@ -88,7 +92,9 @@ impl Builder<'_> {
                 public: api.is_public().then_some(public),
                 private: api.is_private(),
             },
-            insights: insights.to_vec(),
+            insights: lookups.insights.clone(),
+            needs_api_group: !lookups.is_adopted || !listed.is_empty(),
+            needs_access_entries: !file.eks_principals().is_empty(),
             upgrade_checks: match self.goal {
                 Goal::Apply(options) => options.upgrade_checks,
                 Goal::Destroy(_) => UpgradeChecks::Obey,
@@ -101,6 +107,8 @@ impl Builder<'_> {
             log_group,
         ]);
         let needs: Vec<_> = needs.flatten().collect();
-        self.graph.add(&self.clusters, file.name.as_str(), spec, needs)
+        let cluster = self.graph.add(&self.clusters, file.cloud_name(), spec, needs);
+        self.graph.create_on_demand(api_group.id(), cluster.id());
+        cluster
     }
 }

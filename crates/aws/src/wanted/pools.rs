@@ -54,8 +54,7 @@ impl Builder<'_> {
                     ..custom
                 }),
                 None => TemplateSource::Managed {
-                    security_group: self
-                        .security_group(name, pool, cluster, network, lookups, open_ports),
+                    security_group: self.security_group(name, pool, cluster, network, open_ports),
                 },
             };
             let mut tags: TagMap =
@@ -87,12 +86,15 @@ impl Builder<'_> {
                 creation_blocker: lookups.creation_blockers.get(name.as_str()).cloned(),
                 tags: tags::wanted(&self.account.names, tags)
                     .only(|key| TagHolder::Pool.takes(key))
-                    .with_name_tag(format!("{}-{name}", file.name)),
+                    .with_name_tag(format!("{}-{name}", file.cloud_name())),
             };
             let needs = [spec.needs(), routes, earlier.to_vec()].concat();
             let group = spec.security_group().map(|it| it.group);
             let pool = self.graph.add(&self.pools, name.as_str(), spec, needs);
-            let (cluster, name) = (file.name.to_string(), name.to_string());
+            if let Some(group) = group {
+                self.graph.create_on_demand(group.id(), pool.id());
+            }
+            let (cluster, name) = (file.cloud_name().to_owned(), name.to_string());
             let names = outputs::EKS_POOL.map(|it| outputs::of_pool(&name, it));
             self.outputs.add_status(names, move |inputs| {
                 let group = group.and_then(|it| Some(inputs.get(it)?.id.as_str()));
@@ -114,11 +116,7 @@ impl Builder<'_> {
         let (file, eks, mut roles) = (self.file, self.eks, NodeRoles::new());
         for (name, pool) in file.pools.iter() {
             let NodeRole { role, cni_policy, .. } = eks.role_of(&pool.eks);
-            let mut policies =
-                vec!["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly"];
-            if cni_policy.unwrap_or(file.addons.managed.vpc_cni.is_none()) {
-                policies.push(CNI_POLICY);
-            }
+            let policies = node_policies(cni_policy.unwrap_or(!file.addons.managed.has_cni_role()));
             let permissions = RolePermissions {
                 policies: &policies,
                 statements: Vec::from_iter(ipv6_statement(&policies, lookups)),
@@ -132,16 +130,15 @@ impl Builder<'_> {
     }
 
     /// Each pool has a security group from the start, since adding one to a launch template takes
-    /// new nodes. An adopted pool is already running, so it gets a group only with its first rule.
+    /// new nodes. An adopted pool is already running, so it gets a group only with new nodes.
     fn security_group(
         &mut self,
         name: &Name,
         pool: &Pool,
         cluster: &Link<LiveCluster>,
         network: &ClusterNetwork<'_>,
-        lookups: &Lookups,
         open_ports: &[&OpenPorts],
-    ) -> Option<PoolSecurityGroup> {
+    ) -> PoolSecurityGroup {
         let rules = self.file.firewall.values().chain(open_ports.iter().map(|it| &it.rule));
         let rules = rules.filter(|rule| rule.applies_to(name));
         let by_rule = rules.flat_map(|rule| {
@@ -170,18 +167,18 @@ impl Builder<'_> {
             ingress_rules: ingress_rules.collect(),
             adoption_name,
         };
-        let has_no_rules = group.ingress_rules.is_empty() && group.adoption_name.name().is_none();
-        if has_no_rules && lookups.without_security_group.contains(name) {
-            return None;
-        }
-        let ports = group.ingress_rules.iter().map(|(ports, _)| *ports).collect();
+        let (rules, is_adopted) =
+            (group.ingress_rules.clone(), group.adoption_name.name().is_some());
         let (name, needs) = (SecurityGroup::of_pool(name.as_str()), group.needs());
-        Some(PoolSecurityGroup {
-            group: self.graph.add(&self.security_groups, name, group, needs),
-            has_no_rules,
-            ports,
-        })
+        let group = self.graph.add(&self.security_groups, name, group, needs);
+        PoolSecurityGroup { group, rules, is_adopted }
     }
+}
+
+/// The AWS managed policies of a role for nodes.
+pub(crate) fn node_policies(has_cni_policy: bool) -> Vec<&'static str> {
+    let always = ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly"];
+    always.into_iter().chain(has_cni_policy.then_some(CNI_POLICY)).collect()
 }
 
 /// Windows nodes get their own role, because a role's access entry is of type `EC2_LINUX` or

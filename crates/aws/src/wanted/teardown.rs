@@ -15,7 +15,6 @@ use crate::account::Account;
 use crate::clients::ec2::owned_by;
 use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::eks::node_group::NodeGroup;
-use crate::errors::{IfFound, WithAction};
 use crate::kinds::cluster_vpc::ClusterVpc;
 use crate::kinds::ec2::internet_gateway::InternetGateway;
 use crate::kinds::ec2::kind::Resource;
@@ -31,7 +30,7 @@ use crate::tags::ownership;
 impl Builder<'_> {
     pub(crate) fn describe_destroy(mut self, cluster_vpc: Option<ClusterVpc>, data: Data) {
         if cluster_vpc.is_none() {
-            self.register_addon_kinds(&Bundle::default());
+            self.register_addon_kinds(&Bundle::default(), false);
         }
         let Self { graph, account, eks, .. } = self;
         let provider = Volumes { account: Rc::clone(account), owns_cluster: !*eks.existing };
@@ -81,18 +80,8 @@ pub(crate) async fn cluster_vpc(account: &Rc<Account>, eks: &Eks) -> Result<Opti
 /// <https://docs.aws.amazon.com/eks/latest/userguide/delete-cluster.html>
 async fn require_deletable(account: &Account, cluster: &LiveCluster) -> Result<()> {
     let name = &cluster.name;
-    let profiles = async {
-        let pages = account.eks.list_fargate_profiles().cluster_name(name).into_paginator();
-        Ok(pages
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .action("eks:ListFargateProfiles")
-            .if_found()?
-            .unwrap_or_default())
-    };
-    let (groups, profiles) = futures::try_join!(NodeGroup::all(account), profiles)?;
+    let (groups, profiles) =
+        futures::try_join!(NodeGroup::all(account), cluster.fargate_profiles(account))?;
     let groups =
         groups.iter().filter(|group| ownership(&account.names, &group.tags) == Ownership::Foreign);
     let others: Vec<_> = (groups.map(|group| format!("the node group {}", group.name)))

@@ -1,9 +1,9 @@
 //! Rules for EKS managed add-ons, and for the IAM roles of all add-ons.
 
 use keelyard_spec::addons::{AwsAddon, Managed};
-use keelyard_spec::eks::Eks;
+use keelyard_spec::eks::{CoreAddon, Eks};
 use keelyard_spec::rules;
-use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Spanned};
+use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Spanned, quoted};
 
 use super::cluster::retention;
 use crate::findings::{Exclusive, Positioned, invalid, keys_of, unsupported};
@@ -29,6 +29,17 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     self_managed(file, eks, report);
     for (name, settings) in file.addons.others.0.iter() {
         other(name, settings, report);
+        report.extend(settings.addon_name.as_ref().and_then(|it| installed_twice(file, it)));
+    }
+    let managed = &file.addons.managed;
+    let driver = managed.ebs_csi.iter().map(|it| &it.plugin);
+    for plugin in managed.vpc_cni.iter().map(|it| &it.plugin).chain(driver) {
+        let borrowed = Exclusive {
+            key: "useNodeRole",
+            position: plugin.use_node_role.then_some(plugin.use_node_role.span),
+            reason: "pods have only one IAM role",
+        };
+        borrowed.excludes([("role", plugin.aws.role.position())], report);
     }
     for AwsAddon { role, .. } in with_roles(file) {
         let given = Exclusive {
@@ -76,11 +87,30 @@ pub(super) fn with_roles(file: &Cluster) -> impl Iterator<Item = &AwsAddon> {
     file.addons.all().filter_map(|it| it.settings.aws)
 }
 
+/// An error if another entry of `addons` stands for the add-on whose `addonName` is `name`.
+fn installed_twice(file: &Cluster, name: &Spanned<String>) -> Option<Diagnostic> {
+    let others = &file.addons.others.0;
+    let renamed =
+        others.iter().filter_map(|(key, it)| Some((key.as_str(), it.addon_name.as_ref()?)));
+    let renamed: Vec<_> = renamed.collect();
+    let is_core = CoreAddon::ALL.iter().any(|it| it.as_str() == name.as_str());
+    let is_a_key = file.addons.all().any(|it| {
+        it.key.value == name.as_str() && renamed.iter().all(|(key, _)| *key != it.key.value)
+    });
+    let is_repeated = renamed.iter().any(|(_, it)| it.span != name.span && it.value == name.value);
+    (is_core || is_a_key || is_repeated).then(|| {
+        let message = format!("the cluster would have {} twice", quoted(name));
+        Diagnostic::error(rules::CONFLICTING_SETTINGS, name.span, message)
+            .help("keep one entry for it, under its own name if it is a networking add-on")
+    })
+}
+
 fn other(
-    name: &Spanned<String>,
-    Managed { aws, service_account }: &Managed,
+    key: &Spanned<String>,
+    Managed { aws, addon_name, service_account }: &Managed,
     report: &mut Diagnostics,
 ) {
+    let name = addon_name.as_ref().unwrap_or(key);
     if name.as_str() == "aws-ebs-csi-driver" {
         report.push(invalid(
             name.span,

@@ -2,7 +2,10 @@
 
 use keelyard_spec::eks::{Eks, NodeRole};
 use keelyard_spec::rules;
-use keelyard_spec::{Api, Cluster, Diagnostic, Diagnostics, Span, Spanned, Tracked, is_private};
+use keelyard_spec::{
+    AccessLevel, Api, CloudName, Cluster, Diagnostic, Diagnostics, Span, Spanned, Tracked,
+    is_private,
+};
 
 use crate::findings::{Exclusive, Positioned, invalid, keys_of};
 
@@ -20,6 +23,12 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
         let help = format!("write `1.{}`", version.minor);
         report.push(invalid(version.span, "EKS chooses the patch version itself", help));
     }
+    report.extend(eks.cluster_name.as_ref().and_then(cluster_name));
+    let by_policy = file.access.iter().filter(|(_, it)| !*it.rbac);
+    for (_, access) in by_policy.filter(|(_, it)| *it.level == AccessLevel::Plan) {
+        let message = "only RBAC can grant the level `plan`";
+        report.push(invalid(access.rbac.span, message, "remove this setting"));
+    }
     if *eks.existing {
         existing_cluster(file, eks, report);
     } else {
@@ -30,6 +39,16 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     let node_roles = file.pools.values().map(|pool| &pool.eks.role).chain([&eks.node_role]);
     node_roles
         .for_each(|role: &Tracked<NodeRole>| existing_role(role.role.arn.position(), role, report));
+}
+
+/// <https://docs.aws.amazon.com/eks/latest/APIReference/API_CreateCluster.html>
+fn cluster_name(name: &Spanned<CloudName>) -> Option<Diagnostic> {
+    let text = name.as_str();
+    let is_valid = text.len() <= 100
+        && text.starts_with(|it: char| it.is_ascii_alphanumeric())
+        && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
+    let help = "use up to 100 letters, digits, `-` and `_`, starting with a letter or a digit";
+    (!is_valid).then(|| invalid(name.span, "EKS does not accept this name for a cluster", help))
 }
 
 fn existing_cluster(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
@@ -45,6 +64,10 @@ fn existing_cluster(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
         ("api", api.public.position().or(api.private.position()).or(api.allow.position())),
         ("zones", eks.zones.position()),
         ("nat", eks.nat.position()),
+        (
+            "controlPlaneSubnets",
+            eks.vpc.as_ref().and_then(|it| it.control_plane_subnets.first()).map(|it| it.span),
+        ),
         ("role", eks.role.position()),
         ("selfManagedAddons", eks.self_managed_addons.first().map(|it| it.span)),
         ("logs", eks.logs.position()),
@@ -110,12 +133,12 @@ fn logs(eks: &Eks, report: &mut Diagnostics) {
 }
 
 pub(super) fn retention(days: Spanned<u32>, report: &mut Diagnostics) {
-    if !RETENTIONS.contains(&days) {
+    if *days != 0 && !RETENTIONS.contains(&days) {
         let choices = RETENTIONS.map(|days| days.to_string()).join(", ");
         report.push(invalid(
             days.span,
             format!("CloudWatch cannot keep logs for {days} days"),
-            format!("use one of {choices}"),
+            format!("use one of {choices}, or 0 for no limit"),
         ));
     }
 }

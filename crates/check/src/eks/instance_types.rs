@@ -32,13 +32,13 @@ pub(super) fn vpc_cni_switch(
     setting: fn(&VpcCni) -> Spanned<bool>,
     variable: &str,
 ) -> Option<Span> {
-    let plugin = file.addons.managed.vpc_cni.as_ref()?;
+    let cni = file.addons.managed.vpc_cni.as_ref()?;
     let is_on = |value: &Value| *value == true || value == "true";
-    let mut values = plugin.aws.addon.chart.values.iter();
+    let mut values = cni.plugin.aws.addon.chart.values.iter();
     let by_value = values
         .find(|(key, it)| key.as_str() == "env" && is_on(&it[variable]))
         .map(|(key, _)| key.span);
-    setting(plugin).then_some(setting(plugin).span).or(by_value)
+    setting(cni).then_some(setting(cni).span).or(by_value)
 }
 
 fn prefixes(file: &Cluster) -> Option<Span> {
@@ -53,7 +53,7 @@ fn may_have_prefixes(file: &Cluster) -> bool {
             .managed
             .vpc_cni
             .as_ref()
-            .is_some_and(|it| !it.aws.addon.values_files.is_empty())
+            .is_some_and(|it| !it.plugin.aws.addon.values_files.is_empty())
         || matches!(&file.target, Target::Eks(eks) if *eks.existing)
 }
 

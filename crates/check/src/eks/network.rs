@@ -103,13 +103,18 @@ fn existing_vpc(network: &Network, eks: &Eks, vpc: &Spanned<Vpc>, report: &mut D
         report,
     );
     if vpc.control_plane_subnets().len() < 2 {
+        let key = if vpc.control_plane_subnets.is_empty() {
+            "privateSubnets"
+        } else {
+            "controlPlaneSubnets"
+        };
         report.push(
             Diagnostic::error(
                 rules::SINGLE_AZ,
                 vpc.span,
                 "the control plane needs subnets in two zones",
             )
-            .help("list two or more subnets in `privateSubnets`"),
+            .help(format!("list two or more subnets in `{key}`")),
         );
     }
 }

@@ -117,7 +117,7 @@ fn launch_template(pool: &Pool, report: &mut Diagnostics) {
 
 fn windows(name: Span, pool: &Pool, file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     let mut of_cni =
-        file.addons.managed.vpc_cni.iter().flat_map(|it| it.aws.addon.chart.values.iter());
+        file.addons.managed.vpc_cni.iter().flat_map(|it| it.plugin.aws.addon.chart.values.iter());
     if !of_cni.any(|(key, value)| key.as_str() == "enableWindowsIpam" && value.value == "true") {
         report.push(
         Diagnostic::warning(

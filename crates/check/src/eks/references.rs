@@ -47,6 +47,7 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     if let Some(vpc) = &eks.vpc {
         all.ids("vpc", [&vpc.id]);
         all.ids("subnet", vpc.private_subnets.iter().chain(&vpc.public_subnets));
+        all.ids("subnet", &vpc.control_plane_subnets);
     }
     for pool in file.pools.values().map(|pool| &pool.eks) {
         all.ids("subnet", pool.subnets.iter().flat_map(|subnets| subnets.iter()));

@@ -47,7 +47,7 @@ pub(super) fn check(file: &Cluster, report: &mut Diagnostics) {
 
 /// The autoscaler's IAM policy admits only Auto Scaling groups on which this tag is `owned`.
 fn autoscaler_tag(file: &Cluster, tags: &TextMap, report: &mut Diagnostics) {
-    let own = format!("k8s.io/cluster-autoscaler/{}", file.name);
+    let own = format!("k8s.io/cluster-autoscaler/{}", file.cloud_name());
     let overridden = tags.iter().find(|(key, value)| key.value == own && value.value != "owned");
     if let Some((key, _)) = overridden.filter(|_| file.addons.cluster_autoscaler.is_some()) {
         let message = "with this value, Cluster Autoscaler would not be allowed to resize the pool";

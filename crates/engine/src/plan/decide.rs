@@ -8,7 +8,7 @@ use crate::erased::AnyObserved;
 use crate::graph::Resource;
 use crate::{
     Consequence, Cost, Diff, DisplayValue, Effect, Graph, Inputs, Key, Listing, Ownership, Phase,
-    Replacement, Snapshot,
+    Replacement, ResourceId, Snapshot,
 };
 
 /// A plan whose deletions are not ordered yet.
@@ -26,6 +26,35 @@ pub(super) struct Draft<'a> {
 }
 
 pub(super) fn decide<'a>(
+    graph: &'a Graph,
+    snapshot: &'a Snapshot,
+    adoption: Adoption,
+) -> Draft<'a> {
+    let draft = decide_without(&[], graph, snapshot, adoption);
+    match &without_demand(graph, &draft.plan)[..] {
+        [] => draft,
+        unneeded => decide_without(unneeded, graph, snapshot, adoption),
+    }
+}
+
+/// The resources that `plan` creates although nothing demands them.
+fn without_demand(graph: &Graph, plan: &Plan) -> Vec<ResourceId> {
+    let writes = plan.changes.iter().filter(|it| it.action != Action::Delete);
+    let writes: BTreeMap<_, _> = writes.map(|it| (&it.key, it)).collect();
+    let write = |id: ResourceId| writes.get(&graph.resources[id.0].key);
+    let demands = |change: &&Change| {
+        change.action != Action::Update
+            || change.fields.iter().any(|it| it.to == DisplayValue::Unknown)
+    };
+    let unneeded = graph.on_demand.iter().filter(|(resource, user)| {
+        write(*resource).is_some_and(|it| it.action == Action::Create)
+            && !write(*user).is_some_and(demands)
+    });
+    unneeded.map(|(resource, _)| *resource).collect()
+}
+
+fn decide_without<'a>(
+    unneeded: &[ResourceId],
     graph: &'a Graph,
     snapshot: &'a Snapshot,
     adoption: Adoption,
@@ -68,6 +97,10 @@ pub(super) fn decide<'a>(
     // For each resource, this holds the steps after which it is ready, or `None` if it is deferred.
     let mut ready_steps = Vec::<Option<Vec<usize>>>::new();
     for (index, resource) in graph.resources.iter().enumerate() {
+        if unneeded.contains(&ResourceId(index)) {
+            ready_steps.push(Some(Vec::new()));
+            continue;
+        }
         let mut take = |name| live.remove(&(Reverse(resource.kind), name)).unwrap_or_default();
         let instances = take(&resource.key.name);
         let mut former = graph.former_name(resource).map(take).unwrap_or_default();

@@ -23,6 +23,14 @@ pub struct Sources {
     merged: Option<Node>,
 }
 
+impl Cluster {
+    /// The cluster that `settings` describe, without the settings that are invalid or missing.
+    pub fn of_settings(settings: &serde_json::Value) -> Option<Self> {
+        let source = Source::new("keelyard.yaml", &settings.to_string());
+        Sources::new(source).parse(&mut Diagnostics::default())
+    }
+}
+
 impl Sources {
     pub fn new(cluster_file: Source) -> Self {
         Self { files: vec![cluster_file], merged: None }

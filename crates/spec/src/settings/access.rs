@@ -23,11 +23,20 @@ pub struct Access {
     /// The namespaces that the access is limited to. If unset, the whole cluster.
     #[setting(targets(all))]
     pub namespaces: Option<Narrowed<Spanned<Name>>>,
+    /// Whether RBAC grants the level too, because EKS's access policies cover no custom resources.
+    #[setting(default = "true", targets(eks), reason = "this target grants access only by RBAC")]
+    pub rbac: Spanned<bool>,
 }
 
 impl Access {
     pub fn is_cluster_admin(&self) -> bool {
         *self.level == AccessLevel::Admin && self.namespaces.is_none()
+    }
+
+    /// Whether, on EKS, the principals are in a Kubernetes group that RBAC grants the level to. The
+    /// access policy of a cluster's administrators already allows everything.
+    pub fn has_eks_group(&self) -> bool {
+        *self.rbac && !self.is_cluster_admin()
     }
 
     /// The namespaces, of which there are none if the access covers the whole cluster.

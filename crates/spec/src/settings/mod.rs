@@ -116,6 +116,13 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// The cluster's name in its cloud.
+    pub fn cloud_name(&self) -> &str {
+        let eks = if let Target::Eks(eks) = &self.target { Some(eks) } else { None };
+        let named = eks.and_then(|it| it.cluster_name.as_ref());
+        named.map_or(self.name.as_str(), |it| it.as_str())
+    }
+
     /// The pool that is named `name`, or that was renamed from `name`.
     pub fn pool(&self, name: &str) -> Option<&Pool> {
         let mut pools = self.pools.iter();

@@ -15,6 +15,9 @@ use crate::account::Account;
 use crate::errors::{IfFound, WithAction, required};
 use crate::tags::TagMap;
 
+/// The CIDR block of a public endpoint that is open to everyone.
+pub(crate) const EVERYONE: &str = "0.0.0.0/0";
+
 #[derive(Clone)]
 pub(crate) struct LiveCluster {
     /// EKS's whole description, for the fields that only the diff reads.
@@ -34,7 +37,7 @@ pub(crate) struct LiveCluster {
     pub(crate) endpoints: Endpoints,
     pub(crate) logs: Vec<String>,
     pub(crate) is_protected: bool,
-    authentication: Option<AuthenticationMode>,
+    pub(crate) authentication: Option<AuthenticationMode>,
     // EKS fills in the remaining fields once the cluster has been created.
     pub(crate) security_group: Option<String>,
     pub(crate) url: Option<String>,
@@ -111,6 +114,17 @@ impl LiveCluster {
             ca,
             is_public: self.endpoints.public.is_some(),
         })
+    }
+
+    pub(crate) fn kms_key(&self) -> Option<&str> {
+        self.described.encryption_config().iter().find_map(|it| it.provider()?.key_arn())
+    }
+
+    /// The names of the cluster's Fargate profiles.
+    pub(crate) async fn fargate_profiles(&self, account: &Account) -> Result<Vec<String>> {
+        let pages = account.eks.list_fargate_profiles().cluster_name(&self.name).into_paginator();
+        let names = pages.items().send().try_collect().await;
+        Ok(names.action("eks:ListFargateProfiles").if_found()?.unwrap_or_default())
     }
 
     pub(crate) fn is_running(&self) -> bool {

@@ -6,14 +6,15 @@ use std::rc::Rc;
 use anyhow::anyhow;
 use aws_sdk_eks::types::{
     AmiTypes, CapacityTypes, Nodegroup, NodegroupHealth, NodegroupIssueCode, NodegroupResources,
-    NodegroupStatus, TaintEffect,
+    NodegroupStatus, RemoteAccessConfig, TaintEffect,
 };
 use keelyard_cloud::sorted;
 use keelyard_engine::waiting::{poll, read_concurrently};
 use keelyard_engine::{Job, NodeSet, Result};
-use keelyard_spec::{CountOrPercent, Effect, Taint};
+use keelyard_spec::eks::{AmiType, Family};
+use keelyard_spec::{CountOrPercent, Effect, Ports, Protocol, Taint};
 
-use super::cluster::minor;
+use super::cluster::{EVERYONE, minor};
 use super::health::explain;
 use super::waiting::poll_resource;
 use crate::account::Account;
@@ -158,6 +159,24 @@ impl NodeGroup {
             Ok((!is_busy).then_some(group))
         })
         .await
+    }
+
+    pub(crate) fn family(&self) -> Family {
+        self.ami_type.as_deref().and_then(AmiType::new).map_or(Family::Custom, |it| it.family)
+    }
+
+    /// The port and each peer that `remoteAccess` opens, in a security group of EKS's own:
+    /// <https://docs.aws.amazon.com/eks/latest/APIReference/API_RemoteAccessConfig.html>
+    pub(crate) fn remote_access(&self) -> Vec<(Ports, String)> {
+        const RDP: Ports = Ports::Range { first: 3389, last: 3389, protocol: Protocol::Tcp };
+        let ports = if self.family() == Family::Windows { RDP } else { Ports::SSH };
+        let peers =
+            match self.described.remote_access().map(RemoteAccessConfig::source_security_groups) {
+                None => Vec::new(),
+                Some([]) => vec![EVERYONE.to_owned()],
+                Some(groups) => sorted(groups),
+            };
+        peers.into_iter().map(|peer| (ports, peer)).collect()
     }
 
     pub(crate) fn max_unavailable(&self) -> CountOrPercent {

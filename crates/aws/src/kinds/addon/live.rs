@@ -22,22 +22,24 @@ pub(crate) struct LiveAddon {
     pub(super) issues: Vec<String>,
     /// EKS's message about the fields that it would have to overwrite, if there is one.
     pub(super) conflicts: Option<String>,
-    pub(super) values: Value,
-    pub(super) roles: PodRoles,
+    pub(crate) values: Value,
+    pub(crate) roles: PodRoles,
+    /// The namespace of its Pod Identity associations, if it has any.
+    pub(crate) namespace: Option<String>,
     /// The version that the add-on is due to be updated to, if the file pins none.
     pub(super) next_version: Option<String>,
 }
 
 /// The IAM roles of an add-on's pods.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct PodRoles {
-    pub(super) irsa: Option<String>,
+pub(crate) struct PodRoles {
+    pub(crate) irsa: Option<String>,
     /// Pairs of a service account and its role's ARN.
-    pub(super) pod_identity: Vec<(String, String)>,
+    pub(crate) pod_identity: Vec<(String, String)>,
 }
 
 impl PodRoles {
-    pub(super) fn arns(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn arns(&self) -> impl Iterator<Item = &String> {
         self.irsa.iter().chain(self.pod_identity.iter().map(|(_, role)| role))
     }
 
@@ -81,6 +83,7 @@ impl LiveAddon {
             conflicts: conflict.map(|issue| issue.message.clone().unwrap_or_default()),
             issues: issues.filter_map(|issue| issue.message.clone()).collect(),
             values: values.filter(Value::is_object).unwrap_or(json!({})),
+            namespace: associations.iter().flatten().next().map(|it| it.namespace.clone()),
             roles: PodRoles {
                 irsa: addon.service_account_role_arn,
                 pod_identity: associations
@@ -126,7 +129,7 @@ impl LiveAddon {
 
 /// Marks an add-on that has had a secret among its values. Running clusters have this tag, so its
 /// name must never change.
-pub(super) const SECRET_VALUES_TAG: &str = "keelyard-secret-values";
+pub(crate) const SECRET_VALUES_TAG: &str = "keelyard-secret-values";
 
 impl LiveAddon {
     /// The values, with a mask in place of each text that may be a secret and is not in `wanted`.

@@ -25,8 +25,7 @@ use keelyard_target::{Coverage, Health, diff_of_values, remember_secret_values};
 use serde_json::json;
 
 use self::calls::{Calls, Configuration};
-pub(crate) use self::live::LiveAddon;
-use self::live::{PodRoles, SECRET_VALUES_TAG};
+pub(crate) use self::live::{LiveAddon, PodRoles, SECRET_VALUES_TAG};
 use self::schema::Schema;
 pub(crate) use self::spec::AddonSpec;
 use self::versions::KUBERNETES_VERSION_TAG;
@@ -35,7 +34,7 @@ use crate::account::Account;
 use crate::clients::eks::tags::retag_eks;
 use crate::clients::iam::role_name;
 use crate::clients::kubernetes;
-use crate::tags::{Tags, ownership};
+use crate::tags::{Tags, has_foreign_origin, ownership, with_origin};
 
 /// The cluster, or other people's pods, would stop without these add-ons. Deleting one only ends
 /// EKS's management of it, and preserves its objects in the cluster:
@@ -55,6 +54,8 @@ pub(crate) struct Addons {
     pub(crate) tags: Tags,
     pub(crate) wanted: Vec<Managed>,
     pub(crate) coverage: Coverage,
+    /// Whether an implied add-on that someone else has installed is adopted, as the cluster is.
+    pub(crate) is_in_adopted_cluster: bool,
     pub(crate) has_node_for_dns: bool,
     /// Why the values of an add-on could not be checked, by its name.
     pub(crate) unchecked: RefCell<HashMap<String, String>>,
@@ -72,7 +73,8 @@ impl Addons {
     }
 
     fn is_reused(&self, addon: &LiveAddon) -> bool {
-        self.wanted(&addon.name).is_some_and(|it| it.is_implied)
+        !self.is_in_adopted_cluster
+            && self.wanted(&addon.name).is_some_and(|it| it.is_implied)
             && ownership(&self.account.names, &addon.tags) == Ownership::Foreign
     }
 
@@ -249,7 +251,7 @@ impl Kind for Addons {
                 if let Some(effect) = effect {
                     diff.field("status", Some(addon.status.as_str()), Some("ACTIVE"), effect);
                 }
-                self.tags_for(spec).diff("tags", &addon.tags, &mut diff);
+                with_origin(self.tags_for(spec), &addon.tags).diff("tags", &addon.tags, &mut diff);
             }
             None if spec.is_in_running_cluster && PREINSTALLED.contains(&&**name) => {
                 let outcome = if *is_implied {
@@ -293,7 +295,8 @@ impl Kind for Addons {
         current: &LiveAddon,
         job: &Job<'_>,
     ) -> Result<LiveAddon> {
-        let (calls, tags) = (Calls { account: &self.account, job }, self.tags_for(spec));
+        let calls = Calls { account: &self.account, job };
+        let tags = with_origin(self.tags_for(spec), &current.tags);
         if spec.keeps_settings() && current.status == AddonStatus::Creating {
             // An earlier run may have stopped during the first attempt of a takeover.
             let settled = calls.wait_until(|it| !it.is_busy()).await?;
@@ -308,7 +311,8 @@ impl Kind for Addons {
             let wanted =
                 self.configuration(spec, Some(current), job.inputs()).context(ROLE_UNKNOWN)?;
             // The file says nothing about an implied add-on, so manual edits to it are not drift.
-            let conflicts = if spec.wanted.is_implied {
+            // Nor can it say what was edited before an adoption.
+            let conflicts = if spec.wanted.is_implied || has_foreign_origin(&current.tags) {
                 ResolveConflicts::Preserve
             } else {
                 ResolveConflicts::Overwrite

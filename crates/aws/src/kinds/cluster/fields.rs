@@ -6,8 +6,8 @@ use aws_sdk_eks::Client;
 use aws_sdk_eks::operation::create_cluster::builders::CreateClusterFluentBuilder as CreateRequest;
 use aws_sdk_eks::types::builders::VpcConfigRequestBuilder;
 use aws_sdk_eks::types::{
-    ClusterStatus, EncryptionConfig, KubernetesNetworkConfigRequest, LogSetup, LogType, Logging,
-    Provider, Update, VpcConfigRequest,
+    AuthenticationMode, ClusterStatus, EncryptionConfig, KubernetesNetworkConfigRequest, LogSetup,
+    LogType, Logging, Provider, Update, UpdateAccessConfigRequest, VpcConfigRequest,
 };
 use keelyard_cloud::{fixed_at_creation, unless_empty};
 use keelyard_engine::{Diff, Effect, Inputs, Job, Result, VersionedComponent};
@@ -18,6 +18,7 @@ use crate::clients::eks::cluster::{Endpoints, LiveCluster};
 use crate::clients::iam::role_name;
 use crate::errors::WithAction;
 use crate::kinds::values::Values;
+use crate::tags::OWNER;
 
 #[derive(Clone, Copy)]
 pub(super) struct Compared<'a> {
@@ -50,6 +51,7 @@ enum Change {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Call {
     DeletionProtection,
+    AuthenticationMode,
     Logging,
     SecurityGroups,
     EndpointAccess,
@@ -72,6 +74,11 @@ const FIELDS: &[Field] = &[
             Some(&LiveCluster { minor, .. }) if it.spec.minor < minor => Change::Forbidden(
                 format!("keelyard never downgrades a cluster, so write `1.{minor}`"),
             ),
+            Some(LiveCluster { minor, tags, .. }) if !tags.contains_key(OWNER) => {
+                Change::Forbidden(format!(
+                    "adopt the cluster at `1.{minor}` first, and upgrade it afterwards"
+                ))
+            }
             _ => Change::Update(Call::Version),
         },
     },
@@ -115,6 +122,17 @@ const FIELDS: &[Field] = &[
         create: VPC_CONFIG,
         change: |_| Change::Update(Call::EndpointAccess),
     },
+    // An adopted cluster may take only the ConfigMap `aws-auth`, whose mappings then stay valid.
+    Field {
+        path: "authenticationMode",
+        read: |it| {
+            let live = it.live?.authentication.as_ref()?;
+            (it.spec.needs_access_entries && *live == AuthenticationMode::ConfigMap)
+                .then(|| Values::of(live.as_str(), AuthenticationMode::ApiAndConfigMap.as_str()))
+        },
+        create: None,
+        change: |_| Change::Update(Call::AuthenticationMode),
+    },
     Field {
         path: "logs",
         read: |it| {
@@ -126,10 +144,10 @@ const FIELDS: &[Field] = &[
     },
     Field {
         path: "kmsKey",
-        read: |it| Some(Values::of(it.live.and_then(live_kms_key), kms_key(it.spec))),
+        read: |it| Some(Values::of(it.live.and_then(LiveCluster::kms_key), kms_key(it.spec))),
         create: Some(|spec, _, request| request.set_encryption_config(encryption(spec))),
         // Encryption cannot be turned off: https://docs.aws.amazon.com/eks/latest/userguide/enable-kms.html
-        change: |it| match it.live.and_then(live_kms_key) {
+        change: |it| match it.live.and_then(LiveCluster::kms_key) {
             Some(_) => Change::Fixed,
             None => Change::Update(Call::Encryption),
         },
@@ -210,6 +228,12 @@ impl Call {
             (eks.update_cluster_config().name(&live.name), VpcConfigRequest::builder());
         let request = match self {
             Self::DeletionProtection => request.deletion_protection(is_protected(spec)),
+            Self::AuthenticationMode => {
+                let config = UpdateAccessConfigRequest::builder();
+                request.access_config(
+                    config.authentication_mode(AuthenticationMode::ApiAndConfigMap).build(),
+                )
+            }
             Self::Logging => request.logging(logging(&spec.logs())),
             Self::SecurityGroups => request.resources_vpc_config(
                 vpc.set_security_group_ids(spec.security_groups(live, inputs)).build(),
@@ -276,10 +300,6 @@ fn is_protected(spec: &ClusterSpec) -> bool {
 
 fn kms_key(spec: &ClusterSpec) -> Option<&str> {
     spec.settings.kms_key.as_ref().map(|arn| arn.as_str())
-}
-
-fn live_kms_key(cluster: &LiveCluster) -> Option<&str> {
-    cluster.described.encryption_config().iter().find_map(|it| it.provider()?.key_arn())
 }
 
 fn endpoints(Endpoints { public, private }: &Endpoints) -> VpcConfigRequestBuilder {

@@ -23,7 +23,7 @@ use crate::clients::eks::tags::retag_eks;
 use crate::clients::eks::updates::{UpdateTarget, wait_for_update};
 use crate::clients::iam::IAM_LAG;
 use crate::errors::{IfFound, WithAction};
-use crate::tags::{Tags, ownership};
+use crate::tags::{Tags, ownership, with_origin};
 
 /// Fragments of the errors that EKS gives for an IAM role that has not propagated yet:
 /// <https://github.com/hashicorp/terraform-provider-aws/blob/main/internal/service/eks/cluster.go>
@@ -98,7 +98,7 @@ impl Kind for Clusters {
         for insight in &spec.insights {
             diff.note(insight.clone());
         }
-        self.tags.diff("tags", &cluster.tags, &mut diff);
+        with_origin(self.tags.clone(), &cluster.tags).diff("tags", &cluster.tags, &mut diff);
         diff
     }
 
@@ -139,7 +139,8 @@ impl Kind for Clusters {
         // An update that an earlier run started may be the very change that is wanted, so wait and
         // compare again.
         let cluster = LiveCluster::wait_until_idle(&self.account, job).await?;
-        retag_eks(&self.account.eks, &cluster.arn, &cluster.tags, &self.tags).await?;
+        let tags = with_origin(self.tags.clone(), &cluster.tags);
+        retag_eks(&self.account.eks, &cluster.arn, &cluster.tags, &tags).await?;
         let compared = Compared { spec, live: Some(&cluster), inputs: job.inputs() };
         let calls: BTreeSet<_> =
             fields::differences(compared).filter_map(|(_, call)| call).collect();

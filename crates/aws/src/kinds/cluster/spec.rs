@@ -24,6 +24,9 @@ pub(crate) struct ClusterSpec {
     pub(crate) vpc: Link<LiveVpc>,
     pub(crate) subnets: Vec<Link<LiveSubnet>>,
     pub(crate) api_group: Ref<Ec2<SecurityGroup>>,
+    /// An adopted cluster gets `api_group` only once the file lists a range for it.
+    pub(crate) needs_api_group: bool,
+    pub(crate) needs_access_entries: bool,
     pub(crate) services: Option<String>,
     pub(crate) endpoints: Endpoints,
     /// The upgrade insights that are not passing.
@@ -58,8 +61,9 @@ impl ClusterSpec {
         current: &LiveCluster,
         inputs: Inputs<'_>,
     ) -> Option<Vec<String>> {
-        inputs
-            .get(self.api_group)
-            .map(|ours| sorted(current.security_groups.iter().chain([&ours.id])))
+        match inputs.get(self.api_group) {
+            None if self.needs_api_group => None,
+            ours => Some(sorted(current.security_groups.iter().chain(ours.map(|it| &it.id)))),
+        }
     }
 }

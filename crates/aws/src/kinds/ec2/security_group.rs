@@ -30,6 +30,7 @@ pub(crate) struct SecurityGroup {
     pub(crate) adoption_name: AdoptionName,
 }
 
+#[derive(Clone)]
 pub(crate) enum Peer {
     /// A CIDR block or a security group id.
     Literal(String),

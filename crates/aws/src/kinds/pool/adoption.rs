@@ -6,7 +6,7 @@
 use keelyard_engine::{DisplayValue, Ownership, Result};
 use keelyard_spec::Pool;
 
-use super::config_hashes::{ConfigHashes, hashes_tag};
+use super::config_hashes::{ConfigHashes, GROUP_TAG, hashes_tag};
 use super::launch_template::{Origin, TemplateVersion};
 use super::live::{LivePool, TEMPLATE_TAG};
 use super::spec::{AmiSource, PoolSpec};
@@ -17,17 +17,22 @@ use crate::clients::eks::tags::retag_eks;
 use crate::kinds::values::Difference;
 use crate::tags::{Tags, ownership};
 
-/// Tags `group` as keelyard's, if it is not already.
+/// Tags `group` as keelyard's, if it is not already. `planned` is the pool as the plan saw it.
 pub(super) async fn take_ownership(
     account: &Account,
     spec: &PoolSpec,
+    planned: &LivePool,
     group: &mut NodeGroup,
 ) -> Result<()> {
     if ownership(&account.names, &group.tags) == Ownership::Foreign {
-        let tags = spec
-            .adoptable_template(group)
-            .into_iter()
-            .fold(spec.group_tags(1), |tags, id| tags.with(TEMPLATE_TAG, id));
+        let tags = match (&planned.template_to_adopt, &planned.template_version) {
+            (Some(id), _) => spec.group_tags(1).with(TEMPLATE_TAG, id),
+            (None, Some(borrowed)) => {
+                let hashes = ConfigHashes::of(spec).with_user_data(&borrowed.user_data);
+                spec.group_tags(1).with(GROUP_TAG, hashes.to_group_tag())
+            }
+            (None, None) => spec.group_tags(1),
+        };
         retag_eks(&account.eks, &group.arn, &group.tags, &tags).await?;
         group.tags.extend(tags.to_map::<Vec<_>>());
     }
@@ -42,16 +47,24 @@ pub(super) fn template_tags(spec: &PoolSpec, pool: &LivePool) -> Tags {
     })
 }
 
-/// Removes from `wanted` the disks and tag specifications that only keelyard's defaults ask for.
+/// Removes from `wanted` what the adopted template leaves unset, and the file does not insist on.
 pub(super) fn drop_defaults(wanted: &mut Fields, pool: &Pool, live: &TemplateVersion) {
     let template = &pool.eks.template;
-    let main = pool.eks.family().main_disk().filter(|_| pool.disk.is_some());
-    let is_known = |device: &str| {
-        main.is_some_and(|(name, _)| name == device)
-            || template.block_devices.keys().any(|name| name.as_str() == device)
-            || live.fields.keys().any(|path| device_in(path) == Some(device))
-    };
-    wanted.retain(|path, _| device_in(path).is_none_or(is_known));
+    wanted.retain(|path, value| match device_in(path) {
+        _ if live.fields.contains_key(path) => true,
+        Some((device, key)) => {
+            let is_live =
+                live.fields.keys().filter_map(|it| device_in(it)).any(|it| it.0 == device);
+            let is_ec2_default = matches!(
+                (key, value.as_bool()),
+                ("encrypted", Some(false)) | ("deleteOnTermination", Some(true))
+            );
+            let stated = stated_keys(pool, device);
+            stated.is_some_and(|keys| !is_live || keys.contains(&key) && !is_ec2_default)
+        }
+        // Without this member, an instance is EBS-optimized if its type is by default.
+        None => path != "ebsOptimized",
+    });
     if template.tag_resources.is_none() {
         wanted.extend(
             live.fields.get_key_value("tagResources").map(|(path, it)| (path.clone(), it.clone())),
@@ -59,8 +72,20 @@ pub(super) fn drop_defaults(wanted: &mut Fields, pool: &Pool, live: &TemplateVer
     }
 }
 
-fn device_in(path: &str) -> Option<&str> {
-    Some(path.strip_prefix("blockDevices.")?.rsplit_once('.')?.0)
+/// The device and the key in a path under `blockDevices`.
+pub(crate) fn device_in(path: &str) -> Option<(&str, &str)> {
+    path.strip_prefix("blockDevices.")?.rsplit_once('.')
+}
+
+/// The keys that the file sets for `device`, or `None` if it does not mention the device.
+fn stated_keys<'a>(pool: &'a Pool, device: &str) -> Option<Vec<&'a str>> {
+    let is_main = pool.eks.family().main_disk().is_some_and(|(main, _)| main == device);
+    let disk = pool.disk.as_ref().filter(|_| is_main);
+    let of_disk = disk.map(|it| [it.size.map(|_| "size"), it.r#type.as_ref().map(|_| "type")]);
+    let listed = pool.eks.template.block_devices.iter().find(|(name, _)| name.as_str() == device);
+    let keys = listed.into_iter().flat_map(|(_, it)| it.explicit_keys()).map(|it| it.value);
+    let keys = keys.chain(of_disk.into_iter().flatten().flatten());
+    (disk.is_some() || listed.is_some()).then(|| keys.collect())
 }
 
 /// The settings that have left no trace in the adopted `user_data`. There is no telling what else

@@ -20,6 +20,7 @@ use crate::errors::WithAction;
 pub(super) async fn update(
     account: &Account,
     spec: &PoolSpec,
+    planned: &LivePool,
     name: &str,
     rollout: Option<&Rollout>,
     job: &Job<'_>,
@@ -33,7 +34,7 @@ pub(super) async fn update(
     if !group.may_run_pods() {
         group.require_health()?;
     }
-    adoption::take_ownership(account, spec, &mut group).await?;
+    adoption::take_ownership(account, spec, planned, &mut group).await?;
     let now = LivePool::of_node_group(account, group.clone(), &spec.name, job.generation()).await?;
     job.require_as_planned(&diff::of(spec, Some(&now), job.inputs()))?;
     let (nodes, size) =

@@ -3,7 +3,8 @@
 use aws_sdk_eks::types::NodegroupScalingConfig;
 use keelyard_engine::{Diff, Inputs};
 
-use super::launch_template::TemplateVersion;
+use super::foreign_template::without_setting;
+use super::launch_template::{Origin, TemplateVersion};
 use super::live::LivePool;
 use super::requests;
 use super::spec::{AmiSource, PoolSpec, TemplateSource};
@@ -39,12 +40,23 @@ impl<'a> Compared<'a> {
         self.group.release.as_deref().unwrap_or_default()
     }
 
-    /// The launch template version in use, if keelyard manages both the live and the wanted template.
+    /// The launch template version in use, if it is to be compared with the file's settings.
     pub(super) fn managed_template(self) -> Option<&'a TemplateVersion> {
         self.pool
             .template_version
             .as_ref()
             .filter(|_| matches!(self.spec.template_source, TemplateSource::Managed { .. }))
+    }
+
+    /// Whether the file's settings stand for a launch template that keelyard cannot change.
+    pub(super) fn borrows_template(self) -> bool {
+        self.pool.borrows_template && self.managed_template().is_some()
+    }
+
+    /// What a launch template that is yet to be adopted has, and no setting covers.
+    pub(super) fn lost_members(self) -> Vec<&'static str> {
+        let foreign = self.managed_template().filter(|it| it.origin == Origin::Foreign);
+        foreign.map(|it| without_setting(&it.data)).unwrap_or_default()
     }
 
     pub(super) fn wanted_size(self) -> u32 {

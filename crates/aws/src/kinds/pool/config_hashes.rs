@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use keelyard_engine::DisplayValue;
+use keelyard_spec::Pool;
 use keelyard_spec::names::fingerprint;
 use serde_json::{Value, json};
 
@@ -23,7 +24,10 @@ const USER_DATA_HASH: &str = "sent";
 const RELEASE: &str = "release";
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct ConfigHashes(BTreeMap<String, String>);
+pub(crate) struct ConfigHashes(BTreeMap<String, String>);
+
+/// The tag that holds the hashes on an adopted node group whose launch template is not keelyard's.
+pub(super) const GROUP_TAG: &str = "keelyard-recipe";
 
 /// The launch template's tag that holds the hashes of an adopted version, whose description cannot
 /// be changed.
@@ -41,23 +45,28 @@ fn hash_of(mut value: Value) -> Option<String> {
     (value != json!({}) && value != json!([])).then(|| hash(value.to_string()))
 }
 
+fn of_boot_settings(pool: &Pool) -> Vec<(&'static str, Option<String>)> {
+    let template = &pool.eks.template;
+    let (boot, kubelet) = (&template.boot, pool.kubelet.as_ref());
+    vec![
+        ("maxPods", pool.max_pods.map(|count| count.to_string())),
+        (
+            "kubelet.flags",
+            kubelet.and_then(|it| hash_of(json!(it.flags.to_plain::<BTreeMap<_, _>>()))),
+        ),
+        ("kubelet.config", kubelet.and_then(|it| hash_of(Value::Object(it.config.to_plain())))),
+        ("beforeJoin", boot.before_join.as_deref().map(hash)),
+        ("afterJoin", boot.after_join.as_deref().map(hash)),
+        ("bootstrapFlags", hash_of(json!(boot.bootstrap_flags.to_plain::<BTreeMap<_, _>>()))),
+        ("bottlerocket", hash_of(Value::Object(boot.bottlerocket.to_plain()))),
+        ("userData", template.user_data.as_ref().map(|given| hash(&given.0))),
+    ]
+}
+
 impl ConfigHashes {
     pub(super) fn of(spec: &PoolSpec) -> Self {
-        let (pool, template) = (&spec.settings, &spec.settings.eks.template);
-        let (boot, kubelet) = (&template.boot, pool.kubelet.as_ref());
-        let mut entries = vec![
-            ("maxPods", pool.max_pods.map(|count| count.to_string())),
-            (
-                "kubelet.flags",
-                kubelet.and_then(|it| hash_of(json!(it.flags.to_plain::<BTreeMap<_, _>>()))),
-            ),
-            ("kubelet.config", kubelet.and_then(|it| hash_of(Value::Object(it.config.to_plain())))),
-            ("beforeJoin", boot.before_join.as_deref().map(hash)),
-            ("afterJoin", boot.after_join.as_deref().map(hash)),
-            ("bootstrapFlags", hash_of(json!(boot.bootstrap_flags.to_plain::<BTreeMap<_, _>>()))),
-            ("bottlerocket", hash_of(Value::Object(boot.bottlerocket.to_plain()))),
-            ("userData", template.user_data.as_ref().map(|given| hash(&given.0))),
-        ];
+        let (template, mut entries) =
+            (&spec.settings.eks.template, of_boot_settings(&spec.settings));
         if spec.ami_source() == AmiSource::LookedUp {
             entries.push(("amiType", Some(spec.ami_type.to_string())));
             entries.push(("kubernetes", Some(spec.version())));
@@ -85,7 +94,16 @@ impl ConfigHashes {
         Self(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&str> {
+    /// The value of [`GROUP_TAG`]. EKS allows no `#` in a tag.
+    pub(super) fn to_group_tag(&self) -> String {
+        self.to_string().replace(HASH_PREFIX, "@")
+    }
+
+    pub(super) fn of_group_tag(value: &str) -> Self {
+        Self::parse(&value.replace('@', &HASH_PREFIX.to_string()))
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str)
     }
 
@@ -97,9 +115,17 @@ impl ConfigHashes {
             && (is_same(RELEASE) || wanted.get(RELEASE).is_none())
     }
 
-    /// How `wanted` differs from these settings, whose launch template has `user_data`.
-    pub(super) fn diff(&self, wanted: &Self, user_data: &[u8]) -> Vec<Difference> {
-        let mut differences = Vec::new();
+    /// Whether `pool` has the settings that went into the user data.
+    pub(crate) fn are_of(&self, pool: &Pool) -> bool {
+        of_boot_settings(pool).iter().all(|(key, value)| self.get(key) == value.as_deref())
+    }
+
+    /// How `spec` differs from these settings, whose launch template has `user_data`.
+    pub(super) fn diff(&self, spec: &PoolSpec, user_data: &[u8]) -> Vec<Difference> {
+        let (wanted, mut differences) = (Self::of(spec), Vec::new());
+        if spec.settings.eks.template.user_data.as_ref().is_some_and(|it| it.0 == user_data) {
+            return differences;
+        }
         let show = |value: Option<&str>, word| match value {
             Some(value) if value.starts_with(HASH_PREFIX) => DisplayValue::text(word),
             value => DisplayValue::Plain(value.into()),

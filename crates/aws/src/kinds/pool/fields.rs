@@ -13,11 +13,11 @@ use keelyard_engine::{Diff, Effect, Job, VersionedComponent};
 
 use super::ami::{is_newer_release, is_release};
 use super::compared::{Compared, MANAGED_TEMPLATE};
-use super::config_hashes::ConfigHashes;
 use super::launch_template::Origin;
 use super::spec::{AmiSource, PoolSpec, TemplateSource};
 use super::template_data::wanted_fields;
-use super::{adoption, rebalancing, requests};
+use super::{Pools, adoption, rebalancing, requests};
+use crate::clients::eks::node_group::NodeGroup;
 use crate::clients::iam::role_name;
 use crate::kinds::values::Values;
 
@@ -124,32 +124,32 @@ const FIELDS: &[Field] = &[
     Field {
         path: "launchTemplate",
         read: |Compared { spec, pool, group, .. }| {
-            let live = group
-                .template
-                .as_ref()
-                .map(|it| if pool.template_version.is_some() { MANAGED_TEMPLATE } else { &it.id });
-            Some(match &spec.template_source {
-                TemplateSource::Managed { .. } => Values::of(live, MANAGED_TEMPLATE),
-                TemplateSource::Custom(custom) => Values::of(live, &*custom.id),
-            })
+            let live = group.template.as_ref().map(|it| &*it.id);
+            let is_ours = pool.template_version.is_some() && !pool.borrows_template;
+            match &spec.template_source {
+                TemplateSource::Managed { .. } if pool.template_version.is_some() => None,
+                TemplateSource::Managed { .. } => Some(Values::of(live, MANAGED_TEMPLATE)),
+                TemplateSource::Custom(custom) => Some(Values::of(
+                    live.map(|id| if is_ours { MANAGED_TEMPLATE } else { id }),
+                    &*custom.id,
+                )),
+            }
         },
         create: None,
         change: |_| Change::Replace,
     },
-    // A launch template cannot be adopted while another node group launches from it.
+    // The template's successor would lack whatever has no setting.
     Field {
         path: "launchTemplate",
         read: |it| {
-            it.pool
-                .template_shared_with
-                .as_ref()
-                .and(Some(Values::of(&*it.group.template.as_ref()?.id, MANAGED_TEMPLATE)))
+            let live = &*it.group.template.as_ref()?.id;
+            (!it.lost_members().is_empty()).then(|| Values::of(live, MANAGED_TEMPLATE))
         },
         create: None,
         change: |it| {
-            let other = it.pool.template_shared_with.as_deref().unwrap_or_default();
             Change::Forbidden(format!(
-                "the node group {other} uses it too, so keelyard cannot adopt it; name it in `eks.launchTemplate.id`"
+                "keelyard has no setting for its {}, so name it in `eks.launchTemplate.id`",
+                it.lost_members().join(", ")
             ))
         },
     },
@@ -208,7 +208,7 @@ const FIELDS: &[Field] = &[
             Some(Values::Differences(if live.origin == Origin::Foreign {
                 adoption::diff_user_data(it.spec, &live.user_data)
             } else {
-                live.hashes.diff(&ConfigHashes::of(it.spec), &live.user_data)
+                live.hashes.diff(it.spec, &live.user_data)
             }))
         },
         create: None,
@@ -217,9 +217,8 @@ const FIELDS: &[Field] = &[
     Field {
         path: "securityGroups",
         read: |it| {
-            let live = &it.managed_template()?.security_groups;
-            let values = Values::input(live.clone(), it.spec.security_groups(it.inputs));
-            (!it.spec.lacks_only_empty_group(live, it.inputs)).then_some(values)
+            let named = &it.managed_template()?.security_groups;
+            it.spec.compare_security_groups(it.group, named, it.inputs)
         },
         create: None,
         change: |_| Change::NewNodes,
@@ -279,13 +278,16 @@ const FIELDS: &[Field] = &[
             let (live, wanted) = (it.group.max_unavailable(), requests::max_unavailable(it.spec));
             Some(Values::of(live.to_string(), wanted.to_string()))
         },
-        create: Some(|spec, _, request| {
-            request.set_update_config(
-                spec.settings.rollout.max_unavailable.map(|_| requests::update_config(spec)),
-            )
+        create: Some(|spec, job, request| {
+            let config = requests::update_config(spec, predecessor(job));
+            let is_stated =
+                spec.settings.rollout.max_unavailable.is_some() || config.update_strategy.is_some();
+            request.set_update_config(is_stated.then_some(config))
         }),
         change: |_| {
-            Change::Config(|it, request| request.update_config(requests::update_config(it.spec)))
+            Change::Config(|it, request| {
+                request.update_config(requests::update_config(it.spec, Some(it.group)))
+            })
         },
     },
     Field {
@@ -294,8 +296,14 @@ const FIELDS: &[Field] = &[
             let live = it.group.described.node_repair_config().and_then(NodeRepairConfig::enabled);
             Some(Values::of(live == Some(true), it.spec.settings.eks.repair))
         },
-        create: Some(|spec, _, request| request.node_repair_config(repair(spec))),
-        change: |_| Change::Config(|it, request| request.node_repair_config(repair(it.spec))),
+        create: Some(|spec, job, request| {
+            request.node_repair_config(requests::repair(spec, predecessor(job)))
+        }),
+        change: |_| {
+            Change::Config(|it, request| {
+                request.node_repair_config(requests::repair(it.spec, Some(it.group)))
+            })
+        },
     },
     Field {
         path: "tags",
@@ -334,7 +342,12 @@ const SCALING: Change =
 /// Each field that differs, with what its change takes.
 pub(super) fn differences(compared: Compared<'_>) -> impl Iterator<Item = (Diff, Change)> {
     FIELDS.iter().filter_map(move |field| {
-        let (values, change) = ((field.read)(compared)?, (field.change)(compared));
+        let values = (field.read)(compared)?;
+        let change = match (field.change)(compared) {
+            // EKS cannot give a node group another launch template.
+            Change::NewNodes if compared.borrows_template() => Change::Replace,
+            change => change,
+        };
         let effect = match &change {
             Change::Config(_) | Change::Tags | Change::Rebalancing => Effect::InPlace,
             Change::NewNodes => rollout_effect(&compared.spec.settings),
@@ -348,6 +361,8 @@ pub(super) fn differences(compared: Compared<'_>) -> impl Iterator<Item = (Diff,
 
 /// Puts the wanted value of each field that has a `create` into `request`.
 pub(super) fn fill(request: CreateRequest, spec: &PoolSpec, job: &Job<'_>) -> CreateRequest {
+    let warm_pool = predecessor(job).and_then(|it| it.described.warm_pool_config.clone());
+    let request = request.set_warm_pool_config(warm_pool.filter(|it| it.enabled == Some(true)));
     let setters = FIELDS.iter().filter_map(|field| field.create);
     setters.fold(request, |request, set| set(spec, job, request))
 }
@@ -363,10 +378,11 @@ fn new_nodes(is_upgrade: bool) -> Change {
 }
 
 /// The capacity type as the cluster file spells it.
-pub(super) fn capacity_name(capacity: &CapacityTypes) -> String {
+pub(crate) fn capacity_name(capacity: &CapacityTypes) -> String {
     capacity.as_str().to_lowercase().replace('_', "-")
 }
 
-fn repair(spec: &PoolSpec) -> NodeRepairConfig {
-    NodeRepairConfig::builder().enabled(spec.settings.eks.repair).build()
+/// The node group that the step replaces, whose successor inherits what has no setting.
+fn predecessor<'a>(job: &'a Job<'_>) -> Option<&'a NodeGroup> {
+    job.replaced_instances::<Pools>().find_map(|pool| pool.group.as_ref())
 }

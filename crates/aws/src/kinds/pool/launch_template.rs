@@ -1,18 +1,24 @@
 //! The launch template of one generation of a pool.
 
-use aws_sdk_ec2::types::{self, LaunchTemplateVersion, RequestLaunchTemplateData, ResourceType};
+use std::rc::Rc;
+
+use aws_sdk_ec2::types::{
+    self, LaunchTemplateVersion, RequestLaunchTemplateData, ResourceType,
+    ResponseLaunchTemplateData,
+};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use keelyard_cloud::pools::{cloud_name, recorded};
 use keelyard_cloud::sorted;
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{Job, Result};
 
-use super::config_hashes::{ConfigHashes, hashes_tag};
+use super::config_hashes::{ConfigHashes, GROUP_TAG, hashes_tag};
+use super::foreign_template;
 use super::spec::PoolSpec;
 use super::template_data::{Fields, fields};
 use crate::account::Account;
 use crate::clients::ec2::{owned_by, tag_map, tag_specification};
-use crate::clients::eks::node_group::TemplateRef;
+use crate::clients::eks::node_group::{NodeGroup, TemplateRef};
 use crate::errors::{IfFound, WithAction, required};
 use crate::names::Names;
 use crate::tags::{OWNER, TagMap};
@@ -25,7 +31,7 @@ pub(super) struct LaunchTemplate {
 
 /// Who created a launch template version.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     Managed,
     /// Someone else created it, and its template has not been adopted yet.
     Foreign,
@@ -34,19 +40,37 @@ pub(super) enum Origin {
 
 /// The parts of a launch template version that determine a node.
 #[derive(Clone)]
-pub(super) struct TemplateVersion {
+pub(crate) struct TemplateVersion {
     pub(super) number: String,
-    pub(super) origin: Origin,
-    pub(super) fields: Fields,
-    pub(super) hashes: ConfigHashes,
-    pub(super) ami_id: Option<String>,
-    pub(super) security_groups: Vec<String>,
-    pub(super) user_data: Vec<u8>,
+    pub(crate) origin: Origin,
+    pub(crate) data: Rc<ResponseLaunchTemplateData>,
+    pub(crate) fields: Fields,
+    pub(crate) hashes: ConfigHashes,
+    pub(crate) ami_id: Option<String>,
+    pub(crate) security_groups: Vec<String>,
+    pub(crate) user_data: Vec<u8>,
 }
 
 impl TemplateVersion {
+    fn new(
+        number: String,
+        data: ResponseLaunchTemplateData,
+        (origin, hashes): (Origin, ConfigHashes),
+    ) -> Result<Self> {
+        Ok(Self {
+            number,
+            origin,
+            fields: fields!(&data),
+            hashes,
+            security_groups: sorted(data.security_group_ids()),
+            user_data: BASE64_STANDARD.decode(data.user_data().unwrap_or_default())?,
+            ami_id: data.image_id.clone(),
+            data: Rc::new(data),
+        })
+    }
+
     /// `tags` are those of the version's launch template.
-    fn new(version: LaunchTemplateVersion, tags: &TagMap) -> Result<Self> {
+    fn of_template(version: LaunchTemplateVersion, tags: &TagMap) -> Result<Self> {
         let data = required(version.launch_template_data, "template data")?;
         let number = required(version.version_number, "version")?.to_string();
         let (origin, hashes) = match tags.get(&hashes_tag(&number)) {
@@ -54,21 +78,41 @@ impl TemplateVersion {
             Some(hashes) => (Origin::Adopted, Some(hashes.as_str())),
             None => (Origin::Managed, version.version_description.as_deref()),
         };
-        Ok(Self {
-            number,
-            origin,
-            fields: fields!(&data),
-            hashes: ConfigHashes::parse(hashes.unwrap_or_default()),
-            security_groups: sorted(data.security_group_ids()),
-            user_data: BASE64_STANDARD.decode(data.user_data().unwrap_or_default())?,
-            ami_id: data.image_id,
-        })
+        Self::new(number, data, (origin, ConfigHashes::parse(hashes.unwrap_or_default())))
+    }
+
+    /// What the nodes of `group` are launched from, if keelyard does not own that template, or if
+    /// EKS has built it.
+    pub(super) async fn borrowed_by(account: &Account, group: &NodeGroup) -> Result<Option<Self>> {
+        let data = match &group.template {
+            None => Some(foreign_template::implied_by(group)),
+            Some(TemplateRef { id, version, .. }) => {
+                read_version(account, id, version).await?.and_then(|it| it.launch_template_data)
+            }
+        };
+        let source = match group.tags.get(GROUP_TAG) {
+            Some(hashes) => (Origin::Adopted, ConfigHashes::of_group_tag(hashes)),
+            None => (Origin::Foreign, ConfigHashes::default()),
+        };
+        let number = group.template.as_ref().map(|it| it.version.clone()).unwrap_or_default();
+        data.map(|data| Self::new(number, data, source)).transpose()
     }
 
     fn matches(&self, data: &RequestLaunchTemplateData, hashes: &ConfigHashes) -> bool {
         (&self.hashes, &self.ami_id, &self.fields) == (hashes, &data.image_id, &fields!(data))
             && self.security_groups == data.security_group_ids()
     }
+}
+
+async fn read_version(
+    account: &Account,
+    id: &str,
+    version: &str,
+) -> Result<Option<LaunchTemplateVersion>> {
+    let request = account.ec2.describe_launch_template_versions().launch_template_id(id);
+    let reply = request.versions(version).send().await;
+    let reply = reply.action("ec2:DescribeLaunchTemplateVersions").if_found()?;
+    Ok(reply.and_then(|reply| reply.launch_template_versions?.pop()))
 }
 
 impl LaunchTemplate {
@@ -111,16 +155,8 @@ impl LaunchTemplate {
         account: &Account,
         version: &str,
     ) -> Result<Option<TemplateVersion>> {
-        let request = account
-            .ec2
-            .describe_launch_template_versions()
-            .launch_template_id(&self.id)
-            .versions(version);
-        let reply = request.send().await.action("ec2:DescribeLaunchTemplateVersions").if_found()?;
-        reply
-            .and_then(|reply| reply.launch_template_versions?.pop())
-            .map(|it| TemplateVersion::new(it, &self.tags))
-            .transpose()
+        let version = read_version(account, &self.id, version).await?;
+        version.map(|it| TemplateVersion::of_template(it, &self.tags)).transpose()
     }
 
     /// Returns a version that has `data`: one that an earlier attempt created, or else a new one.

@@ -7,8 +7,10 @@ use keelyard_cloud::pools::{PoolId, adopts, cloud_name, recorded};
 use keelyard_engine::waiting::read_concurrently;
 use keelyard_engine::{Found, Ownership, Phase, Result};
 
+use super::config_hashes::GROUP_TAG;
+use super::foreign_template::add_metadata_defaults;
 use super::launch_template::{LaunchTemplate, TemplateVersion};
-use super::spec::PoolSpec;
+use super::spec::{PoolSpec, TemplateSource};
 use crate::account::Account;
 use crate::clients::auto_scaling::AutoScalingGroup;
 use crate::clients::eks::node_group::NodeGroup;
@@ -26,13 +28,14 @@ pub(crate) struct LivePool {
     pub(crate) group: Option<NodeGroup>,
     /// `None` if keelyard does not manage the node group's launch template.
     pub(super) template: Option<LaunchTemplate>,
-    /// The version of `template` that the node group uses.
-    pub(super) template_version: Option<TemplateVersion>,
-    pub(super) auto_scaling_groups: Vec<AutoScalingGroup>,
+    /// The launch template version that the node group uses, unless the file names the template.
+    pub(crate) template_version: Option<TemplateVersion>,
+    pub(crate) auto_scaling_groups: Vec<AutoScalingGroup>,
     /// The id of a launch template that is to be adopted with the node group.
-    template_to_adopt: Option<String>,
-    /// The name of another node group that uses the launch template to be adopted.
-    pub(super) template_shared_with: Option<String>,
+    pub(super) template_to_adopt: Option<String>,
+    /// Whether an adopted node group has no launch template, or one that other groups use too. The
+    /// file's settings then describe that template, but only the next generation has keelyard's.
+    pub(super) borrows_template: bool,
 }
 
 /// Lists every pool that keelyard owns, and each other node group that one of `wanted` would adopt.
@@ -61,17 +64,16 @@ pub(crate) async fn all(account: &Account, wanted: &[&PoolSpec]) -> Result<Vec<F
             )
             .into());
         }
-        let template_to_adopt = spec.adoptable_template(group);
-        let shares_template = |other: &&NodeGroup| {
-            other.name != group.name
-                && other.template.as_ref().is_some_and(|it| Some(&*it.id) == template_to_adopt)
+        let is_shared = |id: &String| {
+            let mut others = groups.iter().filter(|it| it.name != group.name);
+            others.any(|other| other.template.as_ref().is_some_and(|it| it.id == *id))
         };
-        let template_shared_with = groups.iter().find(shares_template).map(|it| it.name.clone());
-        let pool = LivePool {
-            template_to_adopt: template_to_adopt.map(str::to_owned),
-            template_shared_with,
-            ..LivePool::of(group.clone())
-        };
+        let mut pool = LivePool::of(group.clone());
+        if let TemplateSource::Managed { .. } = spec.template_source {
+            let id = group.template.as_ref().map(|it| it.id.clone());
+            pool.template_to_adopt = id.filter(|id| !is_shared(id));
+            pool.borrows_template = pool.template_to_adopt.is_none();
+        }
         pools.insert((spec.name.clone(), 1), pool);
     }
     for template in templates {
@@ -110,11 +112,17 @@ async fn read_parts(account: &Account, pools: &mut [&mut LivePool]) -> Result<()
     });
     read_concurrently(adoptions).await?;
     let versions = read_concurrently(pools.iter().map(async |pool| {
-        let in_use = pool.group.as_ref().and_then(|group| group.template.as_ref());
-        match in_use.zip(pool.template.as_ref()).filter(|(in_use, ours)| in_use.id == ours.id) {
-            Some((in_use, ours)) => ours.version(account, &in_use.version).await,
-            None => Ok(None),
+        let Some(group) = &pool.group else { return Ok(None) };
+        let in_use = group.template.as_ref().zip(pool.template.as_ref());
+        let mut version = match in_use.filter(|(in_use, ours)| in_use.id == ours.id) {
+            Some((in_use, ours)) => ours.version(account, &in_use.version).await?,
+            None if pool.borrows_template => TemplateVersion::borrowed_by(account, group).await?,
+            None => None,
+        };
+        if let Some(version) = &mut version {
+            add_metadata_defaults(&mut version.fields, group.family());
         }
+        Ok(version)
     }));
     let names = pools
         .iter()
@@ -135,7 +143,16 @@ async fn read_parts(account: &Account, pools: &mut [&mut LivePool]) -> Result<()
 impl LivePool {
     fn of(group: NodeGroup) -> Self {
         let template_to_adopt = group.tags.get(TEMPLATE_TAG).cloned();
-        Self { group: Some(group), template_to_adopt, ..Self::default() }
+        let borrows_template = group.tags.contains_key(GROUP_TAG);
+        Self { group: Some(group), template_to_adopt, borrows_template, ..Self::default() }
+    }
+
+    /// Reads the other parts of node groups that keelyard does not own.
+    pub(crate) async fn of_foreign(account: &Account, groups: Vec<NodeGroup>) -> Result<Vec<Self>> {
+        let pools = groups.into_iter().map(|it| Self { borrows_template: true, ..Self::of(it) });
+        let mut pools: Vec<_> = pools.collect();
+        read_parts(account, &mut pools.iter_mut().collect::<Vec<_>>()).await?;
+        Ok(pools)
     }
 
     /// Reads the other parts of the generation that `group` belongs to.

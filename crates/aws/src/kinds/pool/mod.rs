@@ -11,6 +11,7 @@ mod config_hashes;
 mod creation;
 mod diff;
 mod fields;
+mod foreign_template;
 mod launch_template;
 mod live;
 mod nodes;
@@ -123,7 +124,7 @@ impl Kind for Pools {
         match &pool.group {
             Some(group) => {
                 let rollout = self.rules.rollout(job.name());
-                changes::update(&self.account, spec, &group.name, rollout.as_ref(), job).await
+                changes::update(&self.account, spec, pool, &group.name, rollout.as_ref(), job).await
             }
             None => self.create(spec, job).await,
         }

@@ -13,7 +13,7 @@ use crate::errors::WithAction;
 use crate::tags::{Retag, TagMap};
 
 /// This tag on an Auto Scaling group tells keelyard's suspension from someone else's, which stays.
-const SUSPENDED_TAG: &str = "keelyard-suspended";
+pub(crate) const SUSPENDED_TAG: &str = "keelyard-suspended";
 
 /// The Auto Scaling groups whose rebalancing must be suspended or resumed.
 pub(super) fn to_change<'a>(
@@ -35,7 +35,8 @@ pub(super) fn to_change<'a>(
 /// pool whose rebalancing was suspended without the tag.
 fn loses_game_ports(spec: &PoolSpec, inputs: Inputs<'_>) -> bool {
     let Some(own) = spec.security_group() else { return false };
-    inputs.get(own.group).is_some_and(|live| live.state.opens_game_ports_besides(&own.ports))
+    let ports: Vec<_> = own.rules.iter().map(|(ports, _)| *ports).collect();
+    inputs.get(own.group).is_some_and(|live| live.state.opens_game_ports_besides(&ports))
 }
 
 pub(super) async fn update(

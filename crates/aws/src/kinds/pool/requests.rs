@@ -1,8 +1,8 @@
 //! The parts that EKS's node group requests share.
 
 use aws_sdk_eks::types::{
-    CapacityTypes, LaunchTemplateSpecification, NodegroupScalingConfig, NodegroupUpdateConfig,
-    TaintEffect, UpdateLabelsPayload, UpdateTaintsPayload,
+    CapacityTypes, LaunchTemplateSpecification, NodeRepairConfig, NodegroupScalingConfig,
+    NodegroupUpdateConfig, TaintEffect, UpdateLabelsPayload, UpdateTaintsPayload,
 };
 use keelyard_cloud::signed;
 use keelyard_engine::{Job, Result};
@@ -68,16 +68,24 @@ pub(super) fn max_unavailable(spec: &PoolSpec) -> CountOrPercent {
     spec.settings.rollout.max_unavailable.map_or(CountOrPercent::Count(1), |portion| portion.value)
 }
 
-pub(super) fn update_config(spec: &PoolSpec) -> NodegroupUpdateConfig {
+/// `live` gives the update strategy, which has no setting.
+pub(super) fn update_config(spec: &PoolSpec, live: Option<&NodeGroup>) -> NodegroupUpdateConfig {
+    let strategy = live.and_then(|it| it.described.update_config()?.update_strategy.clone());
+    let config = NodegroupUpdateConfig::builder().set_update_strategy(strategy);
     match max_unavailable(spec) {
-        CountOrPercent::Count(count) => {
-            NodegroupUpdateConfig::builder().max_unavailable(signed(count))
-        }
-        CountOrPercent::Percent(percent) => {
-            NodegroupUpdateConfig::builder().max_unavailable_percentage(signed(percent))
-        }
+        CountOrPercent::Count(count) => config.max_unavailable(signed(count)),
+        CountOrPercent::Percent(percent) => config.max_unavailable_percentage(signed(percent)),
     }
     .build()
+}
+
+/// `live` gives the thresholds and overrides, which have no setting.
+pub(super) fn repair(spec: &PoolSpec, live: Option<&NodeGroup>) -> NodeRepairConfig {
+    let is_on = spec.settings.eks.repair;
+    let kept = live.and_then(|it| it.described.node_repair_config.clone()).filter(|_| is_on);
+    let mut config = kept.unwrap_or_else(|| NodeRepairConfig::builder().build());
+    config.enabled = Some(is_on);
+    config
 }
 
 /// The version of the user's launch template to use. Unless the file pins a version, the pool keeps

@@ -11,16 +11,17 @@ use crate::clients::amis::LatestAmi;
 use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::eks::node_group::NodeGroup;
 use crate::kinds::ec2::kind::Ec2;
-use crate::kinds::ec2::security_group::SecurityGroup;
+use crate::kinds::ec2::security_group::{Peer, SecurityGroup};
 use crate::kinds::ec2::subnet::LiveSubnet;
 use crate::kinds::link::Link;
 use crate::kinds::role::LiveRole;
+use crate::kinds::values::Values;
 use crate::tags::{GENERATION, POOL, Tags};
 use crate::user_data;
 
 /// The prefix of the tags from which cluster-autoscaler learns the labels and taints of a node
 /// group that has no nodes.
-pub(super) const AUTOSCALER_TAG_PREFIX: &str = "k8s.io/cluster-autoscaler/node-template/";
+pub(crate) const AUTOSCALER_TAG_PREFIX: &str = "k8s.io/cluster-autoscaler/node-template/";
 
 pub(crate) struct PoolSpec {
     pub(crate) name: String,
@@ -49,7 +50,7 @@ pub(crate) struct PoolSpec {
 
 /// Whether the launch template is managed by keelyard or supplied by the user.
 pub(crate) enum TemplateSource {
-    Managed { security_group: Option<PoolSecurityGroup> },
+    Managed { security_group: PoolSecurityGroup },
     Custom(CustomTemplate),
 }
 
@@ -57,10 +58,22 @@ pub(crate) enum TemplateSource {
 #[derive(Clone)]
 pub(crate) struct PoolSecurityGroup {
     pub(crate) group: Ref<Ec2<SecurityGroup>>,
-    /// Whether the group opens no port, so that a node loses nothing without it.
-    pub(crate) has_no_rules: bool,
-    /// The ports that the group is to open.
-    pub(crate) ports: Vec<Ports>,
+    pub(crate) rules: Vec<(Ports, Peer)>,
+    /// Whether the file names an existing group for this one.
+    pub(crate) is_adopted: bool,
+}
+
+impl PoolSecurityGroup {
+    /// Whether the nodes of `live` have the same ports open without this group.
+    fn adds_nothing_to(&self, live: &NodeGroup) -> bool {
+        let open = live.remote_access();
+        let is_same = |(ports, peer): &(Ports, Peer), (open_ports, open_to): &(Ports, String)| {
+            ports == open_ports && matches!(peer, Peer::Literal(it) if it == open_to)
+        };
+        !self.is_adopted
+            && self.rules.iter().all(|rule| open.iter().any(|it| is_same(rule, it)))
+            && open.iter().all(|it| self.rules.iter().any(|rule| is_same(rule, it)))
+    }
 }
 
 #[derive(Clone)]
@@ -96,7 +109,7 @@ impl PoolSpec {
 
     pub(crate) fn security_group(&self) -> Option<&PoolSecurityGroup> {
         match &self.template_source {
-            TemplateSource::Managed { security_group } => security_group.as_ref(),
+            TemplateSource::Managed { security_group } => Some(security_group),
             TemplateSource::Custom(_) => None,
         }
     }
@@ -108,15 +121,6 @@ impl PoolSpec {
             _ if user_data::needs_own_bootstrap(&self.settings) => AmiSource::LookedUp,
             _ => AmiSource::Eks,
         }
-    }
-
-    /// The id of the launch template that would be adopted together with `group`.
-    pub(super) fn adoptable_template<'a>(&self, group: &'a NodeGroup) -> Option<&'a str> {
-        let template = group
-            .template
-            .as_ref()
-            .filter(|_| matches!(self.template_source, TemplateSource::Managed { .. }));
-        template.map(|it| &*it.id)
     }
 
     pub(super) fn family(&self) -> Family {
@@ -171,20 +175,42 @@ impl PoolSpec {
     }
 
     /// The security groups for keelyard's launch template. `None` until apply, if one does not
-    /// exist yet.
+    /// exist yet. The pool's own is left out if it neither exists nor opens a port.
     pub(crate) fn security_groups(&self, inputs: Inputs<'_>) -> Option<Vec<String>> {
         let mut groups = self.other_security_groups(inputs)?;
-        if let Some(security_group) = self.security_group() {
-            groups.push(inputs.get(security_group.group)?.id.clone());
+        if let Some(own) = self.security_group() {
+            match inputs.get(own.group) {
+                None if own.rules.is_empty() && !own.is_adopted => {}
+                live => groups.push(live?.id.clone()),
+            }
         }
         Some(sorted(groups))
     }
 
-    /// Whether `groups` are the wanted security groups, less the pool's own while that opens no
-    /// port.
-    pub(super) fn lacks_only_empty_group(&self, groups: &[String], inputs: Inputs<'_>) -> bool {
-        self.security_group().is_some_and(|it| it.has_no_rules)
-            && self.other_security_groups(inputs).is_some_and(|others| others == groups)
+    /// The live and the wanted security groups of the nodes of `live`, whose launch template names
+    /// `named`.
+    pub(super) fn compare_security_groups(
+        &self,
+        live: &NodeGroup,
+        named: &[String],
+        inputs: Inputs<'_>,
+    ) -> Option<Values> {
+        // EKS gives the cluster's group to the nodes of a template that names none:
+        // https://docs.aws.amazon.com/eks/latest/userguide/launch-templates.html
+        let of_cluster = self.cluster.known(inputs).and_then(|it| it.security_group.clone());
+        let effective = |groups: Vec<String>| {
+            if groups.is_empty() { Vec::from_iter(of_cluster.clone()) } else { groups }
+        };
+        let (groups, own) = (effective(named.to_vec()), self.security_group()?);
+        let has_others =
+            self.other_security_groups(inputs).map(effective).as_ref() == Some(&groups);
+        if has_others && own.adds_nothing_to(live) {
+            None
+        } else if has_others && inputs.get(own.group).is_none() {
+            Some(Values::Unknown(groups.into()))
+        } else {
+            Some(Values::input(groups, self.security_groups(inputs).map(effective)))
+        }
     }
 
     fn other_security_groups(&self, inputs: Inputs<'_>) -> Option<Vec<String>> {

@@ -29,7 +29,7 @@ const DISK_TYPE: &str = "gp3";
 const BOTTLEROCKET_ROOT: &str = "/dev/xvda";
 
 /// A launch template's plain settings, by their paths in the cluster file.
-pub(super) type Fields = BTreeMap<String, Value>;
+pub(crate) type Fields = BTreeMap<String, Value>;
 
 /// Reads the [`Fields`] of launch template data. This is a macro because the SDK has one type for
 /// requests and another for responses, with the same members.

@@ -1,6 +1,9 @@
 //! One view of an add-on's settings, whatever their type is.
 
-use super::{Addon, Agones, AwsAddon, Exposure, IngressNginx, Logging, Managed, OpenMatch, VpcCni};
+use super::{
+    Addon, Agones, AwsAddon, EbsCsi, Exposure, IngressNginx, Logging, Managed, OpenMatch, Plugin,
+    VpcCni,
+};
 use crate::{Span, Spanned};
 
 /// An add-on that the cluster file lists.
@@ -39,9 +42,21 @@ impl<'a> From<&'a AwsAddon> for Parts<'a> {
     }
 }
 
+impl<'a> From<&'a Plugin> for Parts<'a> {
+    fn from(settings: &'a Plugin) -> Self {
+        Self { aws: settings.with_role(), ..Self::from(&settings.aws.addon) }
+    }
+}
+
 impl<'a> From<&'a VpcCni> for Parts<'a> {
     fn from(settings: &'a VpcCni) -> Self {
-        Self::from(&settings.aws)
+        Self::from(&settings.plugin)
+    }
+}
+
+impl<'a> From<&'a EbsCsi> for Parts<'a> {
+    fn from(settings: &'a EbsCsi) -> Self {
+        Self::from(&settings.plugin)
     }
 }
 

@@ -6,7 +6,7 @@ mod games;
 
 use std::time::Duration;
 
-pub use aws::{AwsAddon, Identity, Logging, Managed, VpcCni, WorkloadRole};
+pub use aws::{AwsAddon, EbsCsi, Identity, Logging, Managed, Plugin, VpcCni, WorkloadRole};
 pub use entry::{Entry, Parts};
 pub use games::{
     Agones, Allocator, CertificateSettings, Exposure, GameServers, LoadBalancerKind,
@@ -79,7 +79,14 @@ pub struct ManagedAddons {
     /// The EBS CSI driver, as an EKS managed add-on. It provides EBS volumes for PVCs, and an
     /// encrypted gp3 StorageClass unless the cluster already has a default one.
     #[setting(key = "ebs-csi")]
-    pub ebs_csi: Option<Spanned<AwsAddon>>,
+    pub ebs_csi: Option<Spanned<EbsCsi>>,
+}
+
+impl ManagedAddons {
+    /// Whether the VPC CNI plugin has a role of its own.
+    pub fn has_cni_role(&self) -> bool {
+        self.vpc_cni.as_ref().is_some_and(|it| it.plugin.with_role().is_some())
+    }
 }
 
 /// The settings that every add-on takes.
@@ -169,8 +176,8 @@ impl Addons {
 
     pub(crate) fn unpin_managed_versions(&mut self) {
         let ManagedAddons { vpc_cni, kube_proxy, coredns, ebs_csi } = &mut self.managed;
-        let all = (vpc_cni.iter_mut().map(|it| &mut it.value.aws.addon))
-            .chain(ebs_csi.iter_mut().map(|it| &mut it.value.addon))
+        let all = (vpc_cni.iter_mut().map(|it| &mut it.value.plugin.aws.addon))
+            .chain(ebs_csi.iter_mut().map(|it| &mut it.value.plugin.aws.addon))
             .chain(kube_proxy.iter_mut().chain(coredns).map(|it| &mut it.value))
             .chain(self.others.0.iter_mut().map(|(_, it)| &mut it.aws.addon));
         all.for_each(|addon| addon.chart.version = None);

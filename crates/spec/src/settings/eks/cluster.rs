@@ -16,6 +16,9 @@ use crate::{Diagnostics, Spanned, Tracked};
 pub struct Eks {
     /// The AWS region, such as `us-east-1`.
     pub region: Spanned<Region>,
+    /// The cluster's name in EKS, if that is not `name`. Only a cluster whose name has upper-case
+    /// letters or underscores, or is very long, needs this.
+    pub cluster_name: Option<Spanned<crate::CloudName>>,
     /// The 12-digit ID of the AWS account that the cluster belongs in. keelyard refuses credentials
     /// for any other account.
     pub account: Option<Spanned<AccountId>>,
@@ -45,7 +48,8 @@ pub struct Eks {
     pub self_managed_addons: Vec<Spanned<CoreAddon>>,
     /// The control plane logs to send to CloudWatch.
     pub logs: Option<Spanned<Vec<LogType>>>,
-    /// The number of days for which CloudWatch keeps the control plane logs. If unset, 90.
+    /// The number of days for which CloudWatch keeps the control plane logs, or 0 to keep them for
+    /// ever. If unset, 90.
     pub log_retention: Option<Spanned<u32>>,
     /// The ARN of a customer managed KMS key that encrypts the cluster's Secrets. It must be a key
     /// ARN, not an alias ARN. You can add a key later, but cannot change or remove it.
@@ -58,6 +62,7 @@ pub struct Eks {
 
 impl Eks {
     pub const DEFAULT_MACHINE: &str = "t3.medium";
+    pub const DEFAULT_LOG_RETENTION: u32 = 90;
     /// The CIDR range of a VPC that keelyard creates.
     pub const DEFAULT_RANGE: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 0, 0, 0), 16);
 
@@ -145,6 +150,8 @@ pub struct Vpc {
     /// The IDs of the subnets for `public` pools. The control plane uses them too if there are no
     /// private subnets.
     pub public_subnets: Vec<Spanned<Id>>,
+    /// The IDs of the subnets for the control plane, instead of those above.
+    pub control_plane_subnets: Vec<Spanned<Id>>,
 }
 
 impl Vpc {
@@ -153,7 +160,10 @@ impl Vpc {
     }
 
     pub fn control_plane_subnets(&self) -> &[Spanned<Id>] {
-        self.subnets(self.private_subnets.is_empty())
+        match &self.control_plane_subnets[..] {
+            [] => self.subnets(self.private_subnets.is_empty()),
+            named => named,
+        }
     }
 }
 
@@ -181,8 +191,8 @@ pub struct NodeRole {
     #[setting(flatten)]
     pub permissions: Permissions,
     /// Whether to attach `AmazonEKS_CNI_Policy`. Without that policy, the VPC CNI plugin needs a
-    /// role of its own. If unset, the policy is attached unless `addons` lists `vpc-cni`, which
-    /// gives the plugin such a role.
+    /// role of its own. If unset, the policy is attached unless `addons.vpc-cni` gives the
+    /// plugin such a role.
     pub cni_policy: Option<bool>,
 }
 
@@ -192,6 +202,10 @@ pub enum CoreAddon {
     VpcCni,
     KubeProxy,
     Coredns,
+}
+
+impl CoreAddon {
+    pub const ALL: [Self; 3] = [Self::VpcCni, Self::KubeProxy, Self::Coredns];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Setting)]

@@ -128,6 +128,12 @@ impl AmiType {
         &self.name
     }
 
+    /// The value of `os` that gives this type on `processor`, if there is one.
+    pub fn os_on(&self, processor: Processor) -> Option<&'static str> {
+        let found = SYSTEMS.iter().find(|(_, os)| os.ami_type(processor) == *self);
+        found.map(|(word, _)| *word)
+    }
+
     pub fn is_arm(&self) -> bool {
         self.name.contains("_ARM_64")
     }

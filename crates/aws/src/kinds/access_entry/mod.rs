@@ -1,35 +1,44 @@
 //! An access entry, which lets an IAM principal use the cluster, with its access policies.
 
+mod live;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use aws_sdk_eks::types::{AccessEntry, AccessScope, AccessScopeType};
+use aws_sdk_eks::types::{AccessScope, AccessScopeType};
 use keelyard_engine::waiting::{read_concurrently, retry_until_propagated};
 use keelyard_engine::{
     Consequence, Consequences, Diff, DisplayValue, Effect, Found, Inputs, Job, Kind, Listing,
     Ownership, Policy, Result,
 };
+use keelyard_spec::AccessLevel;
 use keelyard_target::Goal;
 
+pub(crate) use self::live::LiveEntry;
 use super::ids;
 use crate::account::Account;
-use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::eks::tags::retag_eks;
-use crate::errors::{IfFound, WithAction, required};
-use crate::tags::{TagMap, Tags, ownership};
+use crate::errors::{IfFound, WithAction};
+use crate::tags::{Tags, ownership};
 
 pub(crate) const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
-/// The policies that the levels of `access` use. keelyard leaves any other on an entry.
-const POLICIES: [&str; 4] =
-    [CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSEditPolicy", "AmazonEKSViewPolicy"];
+/// The policy of each level of `access`, for anyone but the cluster's administrators. The policy
+/// that reads everything has `get` on `pods/exec` too, so RBAC grants the level `plan`:
+/// <https://docs.aws.amazon.com/eks/latest/userguide/access-policy-permissions.html>
+pub(crate) const LEVELS: [(AccessLevel, &str); 3] = [
+    (AccessLevel::Admin, "AmazonEKSAdminPolicy"),
+    (AccessLevel::Edit, "AmazonEKSEditPolicy"),
+    (AccessLevel::View, "AmazonEKSViewPolicy"),
+];
 /// The prefix of the Kubernetes groups that keelyard manages.
-const OWN_GROUPS: &str = "keelyard:";
+pub(crate) const OWN_GROUPS: &str = "keelyard:";
 
 pub(crate) struct AccessEntries {
     pub(crate) account: Rc<Account>,
     pub(crate) tags: Tags,
     pub(crate) goal: Goal,
+    pub(crate) owns_cluster: bool,
 }
 
 #[derive(Clone, Default)]
@@ -48,19 +57,18 @@ pub(crate) enum Scope {
 pub(crate) struct EntrySpec {
     pub(crate) principal: String,
     pub(crate) rights: Rights,
+    /// Whether someone else's entry will do for an administrator. In an adopted cluster, such an
+    /// entry is adopted too.
+    pub(crate) reuses_admin: bool,
 }
 
-#[derive(Clone)]
-pub(crate) struct LiveEntry {
-    arn: String,
-    principal: String,
-    username: Option<String>,
-    tags: TagMap,
-    rights: Rights,
+/// Whether a level of `access` uses the policy. keelyard leaves any other on an entry.
+pub(crate) fn is_managed_policy(name: &str) -> bool {
+    name == CLUSTER_ADMIN || LEVELS.iter().any(|(_, policy)| *policy == name)
 }
 
 impl Rights {
-    fn is_admin(&self) -> bool {
+    pub(crate) fn is_admin(&self) -> bool {
         self.policies.get(CLUSTER_ADMIN) == Some(&Scope::Cluster)
     }
 
@@ -68,7 +76,7 @@ impl Rights {
         &'a self,
         wanted: &Self,
     ) -> impl Iterator<Item = (&'a String, &'a Scope)> {
-        let is_stale = |name: &str| POLICIES.contains(&name) && !wanted.policies.contains_key(name);
+        let is_stale = |name: &str| is_managed_policy(name) && !wanted.policies.contains_key(name);
         self.policies.iter().filter(move |(name, _)| is_stale(name))
     }
 
@@ -100,20 +108,6 @@ impl Scope {
     }
 }
 
-impl LiveEntry {
-    fn new(entry: Option<AccessEntry>) -> Result<Self> {
-        let entry = required(entry, "access entry")?;
-        let groups = entry.kubernetes_groups.into_iter().flatten().collect();
-        Ok(Self {
-            arn: required(entry.access_entry_arn, "ARN")?,
-            principal: required(entry.principal_arn, "principal")?,
-            username: entry.username,
-            tags: entry.tags.into_iter().flatten().collect(),
-            rights: Rights { policies: BTreeMap::new(), groups },
-        })
-    }
-}
-
 impl AccessEntries {
     fn policy_arn(&self, name: &str) -> String {
         let partition = self.account.names.region.partition();
@@ -122,9 +116,10 @@ impl AccessEntries {
 
     /// Whether someone else's entry already makes its principal the administrator that the file
     /// asks for, as the cluster creator's does. Such an entry is left as it is.
-    fn is_reused(&self, entry: &LiveEntry, wanted: &Rights) -> bool {
-        entry.rights.is_admin()
-            && wanted.is_admin()
+    fn is_reused(&self, entry: &LiveEntry, spec: &EntrySpec) -> bool {
+        spec.reuses_admin
+            && entry.rights.is_admin()
+            && spec.rights.is_admin()
             && ownership(&self.account.names, &entry.tags) == Ownership::Foreign
     }
 
@@ -138,67 +133,26 @@ impl AccessEntries {
     async fn read(
         &self,
         principal: &str,
-        wanted: Option<&Rights>,
+        wanted: Option<&EntrySpec>,
     ) -> Result<Option<Found<LiveEntry>>> {
-        let (eks, names) = (&self.account.eks, &self.account.names);
-        let entry = async {
-            let request = eks.describe_access_entry().cluster_name(&names.cluster);
-            Ok(request
-                .principal_arn(principal)
-                .send()
-                .await
-                .action("eks:DescribeAccessEntry")
-                .if_found()?)
-        };
-        let policies_if_wanted = async {
-            if wanted.is_some() { self.policies(principal).await } else { Ok(BTreeMap::new()) }
-        };
-        let (Some(reply), policies) = futures::try_join!(entry, policies_if_wanted)? else {
+        let (account, names) = (&*self.account, &self.account.names);
+        let read_policies = async || LiveEntry::policies(account, principal).await;
+        let policies_if_wanted =
+            async { if wanted.is_some() { read_policies().await } else { Ok(BTreeMap::new()) } };
+        let (Some(mut entry), policies) =
+            futures::try_join!(LiveEntry::read(account, principal), policies_if_wanted)?
+        else {
             return Ok(None);
         };
-        let mut entry = LiveEntry::new(reply.access_entry)?;
         let owner = ownership(names, &entry.tags);
         let is_leaving = wanted.is_none() && owner == Ownership::Ours;
-        entry.rights.policies = if is_leaving { self.policies(principal).await? } else { policies };
+        entry.rights.policies = if is_leaving { read_policies().await? } else { policies };
         let is_reused = wanted.is_some_and(|it| self.is_reused(&entry, it));
         Ok(Some(Found {
             ownership: if is_reused { Ownership::Ours } else { owner },
             uses: vec![ids::CLUSTER.to_owned()],
             ..Found::new(principal, entry.arn.clone(), entry)
         }))
-    }
-
-    async fn policies(&self, principal: &str) -> Result<BTreeMap<String, Scope>> {
-        let request = (self.account.eks.list_associated_access_policies())
-            .cluster_name(&self.account.names.cluster)
-            .principal_arn(principal);
-        let all = request.into_paginator().items().send().try_collect().await;
-        let all = all.action("eks:ListAssociatedAccessPolicies").if_found()?.unwrap_or_default();
-        let named = all.into_iter().filter_map(|policy| {
-            let scope = match policy.access_scope? {
-                AccessScope { r#type: Some(AccessScopeType::Cluster), .. } => Scope::Cluster,
-                other => Scope::Namespaces(other.namespaces.into_iter().flatten().collect()),
-            };
-            Some((policy.policy_arn?.rsplit('/').next()?.to_owned(), scope))
-        });
-        Ok(named.collect())
-    }
-
-    async fn principals(&self) -> Result<Vec<String>> {
-        let request =
-            self.account.eks.list_access_entries().cluster_name(&self.account.names.cluster);
-        let all = request.into_paginator().items().send().try_collect().await;
-        match all.action("eks:ListAccessEntries").if_found() {
-            Ok(principals) => Ok(principals.unwrap_or_default()),
-            Err(error) => {
-                let cluster = LiveCluster::read(&self.account).await?;
-                if cluster.is_some_and(|it| it.has_access_entries()) {
-                    Err(error.into())
-                } else {
-                    Ok(Vec::new())
-                }
-            }
-        }
     }
 }
 
@@ -215,17 +169,21 @@ impl Kind for AccessEntries {
     }
 
     async fn list(&self, wanted: &[(&str, &EntrySpec)]) -> Result<Listing<LiveEntry>> {
-        let (principals, _) = futures::try_join!(self.principals(), self.account.caller())?;
+        let (mut principals, caller) =
+            futures::try_join!(LiveEntry::principals(&self.account), self.account.caller())?;
+        // A destroy needs its own access until the end, and EKS deletes the entry with the cluster.
+        let deletes_cluster = self.owns_cluster && matches!(self.goal, Goal::Destroy(_));
+        principals.retain(|it| !(deletes_cluster && caller.is(it)));
         let entries = principals.iter().map(|principal| {
             let spec = wanted.iter().find(|(name, _)| name == principal);
-            self.read(principal, spec.map(|(_, it)| &it.rights))
+            self.read(principal, spec.map(|(_, it)| *it))
         });
         Ok(Listing::Complete(read_concurrently(entries).await?.into_iter().flatten().collect()))
     }
 
     fn diff(&self, spec: &EntrySpec, current: Option<&LiveEntry>, _: Inputs<'_>) -> Diff {
         let (mut diff, wanted) = (Diff::default(), &spec.rights);
-        if current.is_some_and(|entry| self.is_reused(entry, wanted)) {
+        if current.is_some_and(|entry| self.is_reused(entry, spec)) {
             return diff;
         }
         let live = current.map(|it| it.rights.clone()).unwrap_or_default();
@@ -276,7 +234,7 @@ impl Kind for AccessEntries {
     async fn update(&self, spec: &EntrySpec, entry: &LiveEntry, _: &Job<'_>) -> Result<LiveEntry> {
         let (eks, cluster) = (&self.account.eks, &self.account.names.cluster);
         let (live, wanted) = (&entry.rights, &spec.rights);
-        if self.is_reused(entry, wanted) {
+        if self.is_reused(entry, spec) {
             return Ok(entry.clone());
         }
         retag_eks(eks, &entry.arn, &entry.tags, &self.tags).await?;
