@@ -1,5 +1,6 @@
 //! The names of the outputs that `status` shows and that `valuesFrom` can use.
 
+use crate::eks::Nat;
 use crate::{Cluster, NamedServiceAccount, Target};
 
 pub const EKS_CLUSTER: [&str; 7] =
@@ -68,7 +69,9 @@ impl Cluster {
     pub fn outputs(&self) -> Vec<String> {
         let (own, of_pools): (Vec<&str>, &[&str]) = match &self.target {
             Target::Eks(eks) if eks.creates_vpc() => {
-                ([&EKS_CLUSTER[..], &EKS_NETWORK].concat(), &EKS_POOL)
+                let [subnets @ .., _nat_addresses] = &EKS_NETWORK;
+                let network = if eks.nat() == Nat::None { &subnets[..] } else { &EKS_NETWORK };
+                ([&EKS_CLUSTER, network].concat(), &EKS_POOL)
             }
             Target::Eks(_) => (EKS_CLUSTER.into(), &EKS_POOL),
             Target::Gke(_) => (GKE_CLUSTER.into(), &GKE_POOL),

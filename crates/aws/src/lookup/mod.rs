@@ -79,7 +79,7 @@ impl Lookups {
                     configs.filter_map(|config| offerings.lacking(zone, config)).count()
                 };
                 let layout = VpcLayout::of(account, file, eks, ours.as_ref(), lacking).await?;
-                dropped_zones::require_no_foreign_nodes(account, &layout.dropped_subnets).await?;
+                dropped_zones::require_no_foreign_nodes(account, &layout).await?;
                 Ok((Network::Managed(layout), Vec::new()))
             } else {
                 let vpc =

@@ -28,6 +28,8 @@ pub(crate) struct VpcLayout {
     pub(crate) zones: Vec<Zone>,
     /// The ids of the subnets in zones that the file has dropped.
     pub(super) dropped_subnets: Vec<String>,
+    /// The ids of the private subnets, if the file removes their last NAT gateway.
+    pub(super) subnets_losing_nat: Vec<String>,
 }
 
 pub(crate) struct Zone {
@@ -96,6 +98,12 @@ impl VpcLayout {
             .filter(|it| !is_chosen(&it.state.zone))
             .map(|it| it.id.clone())
             .collect();
+        let loses_nat = eks.nat() == Nat::None && !elastic_ips.is_empty();
+        let subnets_losing_nat = subnets
+            .iter()
+            .filter(|it| loses_nat && it.name() == Subnet::name(&it.state.zone, false))
+            .map(|it| it.id.clone())
+            .collect();
         let has_elastic_ip = |zone: &str| elastic_ips.iter().any(|it| it.name() == Zone::nat(zone));
         let single_nat = chosen
             .iter()
@@ -125,13 +133,21 @@ impl VpcLayout {
             Ok(Zone {
                 private: range_of(&name, false)?,
                 public: range_of(&name, true)?,
-                has_nat: eks.nat.is_some_and(|nat| *nat == Nat::PerZone)
-                    || single_nat.as_ref() == Some(&name),
+                has_nat: match eks.nat() {
+                    Nat::Single => single_nat.as_ref() == Some(&name),
+                    Nat::PerZone => true,
+                    Nat::None => false,
+                },
                 has_control_plane,
                 name,
             })
         });
-        Ok(Self { range, dropped_subnets, zones: zones.collect::<Result<_>>()? })
+        Ok(Self {
+            range,
+            dropped_subnets,
+            subnets_losing_nat,
+            zones: zones.collect::<Result<_>>()?,
+        })
     }
 }
 

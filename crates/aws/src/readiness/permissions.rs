@@ -4,6 +4,7 @@
 use keelyard_addons::CloudNeed;
 use keelyard_addons::agones::is_game_pool;
 use keelyard_spec::addons::Identity;
+use keelyard_spec::eks::Nat;
 
 use super::Creation;
 use crate::wanted::{RoleSource, RoleUse};
@@ -24,9 +25,11 @@ const VPC: Rows<'_> = &[
     ("ec2", "vpc/*", &["CreateVpc", "ModifyVpcAttribute"]),
     ("ec2", "subnet/*", &["CreateSubnet", "ModifySubnetAttribute"]),
     ("ec2", "internet-gateway/*", &["CreateInternetGateway", "AttachInternetGateway"]),
+    ("ec2", "route-table/*", &["CreateRouteTable", "CreateRoute", "AssociateRouteTable"]),
+];
+const NAT: Rows<'_> = &[
     ("ec2", "elastic-ip/*", &["AllocateAddress"]),
     ("ec2", "natgateway/*", &["CreateNatGateway"]),
-    ("ec2", "route-table/*", &["CreateRouteTable", "CreateRoute", "AssociateRouteTable"]),
 ];
 const SECURITY_GROUPS: Rows<'_> = &[(
     "ec2",
@@ -53,6 +56,7 @@ pub(super) fn needed(creation: Creation<'_>) -> Vec<Permission> {
     let lock = &format!("parameter{}", account.names.lock());
     let has_pools = !file.pools.is_empty();
     let has_identity = |kind| addons.identities().any(|it| it.settings.identity == kind);
+    let mut ssh = file.pools.values().filter_map(|pool| pool.eks.template.ssh.as_ref());
     let parts: [(bool, Rows<'_>); _] = [
         (
             true,
@@ -67,6 +71,8 @@ pub(super) fn needed(creation: Creation<'_>) -> Vec<Permission> {
             ],
         ),
         (eks.creates_vpc(), VPC),
+        (eks.creates_vpc() && eks.nat() != Nat::None, NAT),
+        (ssh.any(|it| it.public_key.is_some()), &[("ec2", "key-pair/*", &["ImportKeyPair"])]),
         (!*eks.existing, &[("eks", cluster, &["CreateCluster"])]),
         (!*eks.existing || has_pools, SECURITY_GROUPS),
         (has_pools, POOLS),

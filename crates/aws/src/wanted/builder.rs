@@ -16,6 +16,7 @@ use crate::clients::iam::role_name;
 use crate::kinds::access_entry::AccessEntries;
 use crate::kinds::cluster::Clusters;
 use crate::kinds::ec2::internet_gateway::InternetGateway;
+use crate::kinds::ec2::key_pair::KeyPair;
 use crate::kinds::ec2::kind::{Ec2, Resource};
 use crate::kinds::ec2::nat_gateway::NatGateway;
 use crate::kinds::ec2::route_table::RouteTable;
@@ -46,6 +47,7 @@ pub(crate) struct Builder<'a> {
     pub(super) network: NetworkKinds,
     pub(super) roles: Registered<Roles>,
     pub(super) security_groups: Registered<Ec2<SecurityGroup>>,
+    pub(super) key_pairs: Registered<Ec2<KeyPair>>,
     pub(super) log_groups: Registered<LogGroups>,
     pub(super) providers: Registered<OidcProviders>,
     pub(super) clusters: Registered<Clusters>,
@@ -105,6 +107,8 @@ impl<'a> Builder<'a> {
         graph.delete_in_order(pool::KIND, RouteTable::KIND);
         graph.delete_in_order(pool::KIND, NatGateway::KIND);
         graph.delete_in_order(NatGateway::KIND, InternetGateway::KIND);
+        // Auto Scaling cannot launch an instance whose key pair is gone.
+        graph.delete_in_order(pool::KIND, KeyPair::KIND);
         // A log agent that is still running would create its log group again.
         graph.delete_in_order(pool::KIND, log_group::KIND);
         Self {
@@ -116,6 +120,7 @@ impl<'a> Builder<'a> {
                 has_cni_role: file.addons.managed.vpc_cni.is_some(),
             }),
             security_groups: graph.register(Ec2::new(account, &tags)),
+            key_pairs: graph.register(Ec2::new(account, &tags)),
             log_groups: graph.register(LogGroups {
                 account: Rc::clone(account),
                 tags: tags.clone(),

@@ -1,5 +1,5 @@
-//! The VPC. Each zone has a public and a private subnet, and each subnet has a route to the
-//! internet.
+//! The VPC. Each zone has a public and a private subnet. Each subnet has a route to the internet,
+//! except the private subnets of a VPC without a NAT gateway.
 
 use std::rc::Rc;
 
@@ -48,7 +48,8 @@ struct RoutedSubnet<'a> {
     zone: &'a Zone,
     is_public: bool,
     subnet: Ref<Ec2<Subnet>>,
-    table: ResourceId,
+    /// `None` if the subnet uses the main route table, which reaches only the VPC.
+    table: Option<ResourceId>,
 }
 
 impl NetworkKinds {
@@ -93,7 +94,7 @@ impl NetworkKinds {
             })
         });
         let nats: Vec<_> = nats.collect();
-        let shared = nats.iter().flatten().next().copied().expect("a layout has a NAT gateway");
+        let shared = nats.iter().flatten().next().copied();
 
         let mut table = |name: String, default_route, subnets| {
             let table = RouteTable { vpc, default_route, subnets };
@@ -104,11 +105,13 @@ impl NetworkKinds {
             table("public".to_owned(), RouteTarget::InternetGateway(gateway), public.clone());
         let mut subnets = Vec::new();
         // Each zone has its own route table even with one NAT gateway, so that adding gateways only
-        // changes routes.
+        // changes routes. With no gateway the tables are deleted, and not just their routes: that
+        // happens only after the last private nodes have been drained.
         for (index, zone) in zones.iter().enumerate() {
-            let default_route = RouteTarget::NatGateway(nats[index].unwrap_or(shared));
-            let private_table =
-                table(Subnet::name(&zone.name, false), default_route, vec![private[index]]);
+            let private_table = nats[index].or(shared).map(|nat| {
+                let default_route = RouteTarget::NatGateway(nat);
+                table(Subnet::name(&zone.name, false), default_route, vec![private[index]])
+            });
             subnets.push(RoutedSubnet {
                 zone,
                 is_public: false,
@@ -119,7 +122,7 @@ impl NetworkKinds {
                 zone,
                 is_public: true,
                 subnet: public[index],
-                table: public_table,
+                table: Some(public_table),
             });
         }
         ManagedVpc { vpc, range: *range, subnets, elastic_ips }
@@ -197,7 +200,8 @@ impl ClusterNetwork<'_> {
                     .subnets
                     .iter()
                     .filter(|it| it.is_public == *pool.public && is_in_zone(it.zone));
-                subnets.map(|it| (Link::to(it.subnet), it.table)).unzip()
+                let tables = subnets.clone().filter_map(|it| it.table).collect();
+                (subnets.map(|it| Link::to(it.subnet)).collect(), tables)
             }
             Self::Existing(network) => {
                 (network.pools[name].iter().cloned().map(Link::Existing).collect(), Vec::new())

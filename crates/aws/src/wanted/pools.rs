@@ -12,6 +12,7 @@ use keelyard_spec::{Name, Pool, Ports, TrafficSource};
 use super::builder::{Builder, RolePermissions, ipv6_statement};
 use super::network::ClusterNetwork;
 use crate::clients::eks::cluster::LiveCluster;
+use crate::kinds::ec2::key_pair::KeyPair;
 use crate::kinds::ec2::security_group::{Peer, SecurityGroup};
 use crate::kinds::link::Link;
 use crate::kinds::pool::{CustomTemplate, PoolSecurityGroup, PoolSpec, TemplateSource};
@@ -62,6 +63,7 @@ impl Builder<'_> {
                 file.tags.as_ref().map(|tags| tags.to_plain()).unwrap_or_default();
             tags.extend(pool.eks.tags.to_plain::<TagMap>());
             let (subnets, routes) = network.pool(name.as_str(), pool);
+            let (key_name, key_pair) = self.key_pair(name, pool);
             let spec = PoolSpec {
                 name: name.to_string(),
                 settings: (**pool).clone(),
@@ -78,6 +80,7 @@ impl Builder<'_> {
                 instance_types,
                 ami_type,
                 template_source,
+                key_name,
                 latest_ami: self
                     .latest_amis
                     .as_ref()
@@ -89,7 +92,7 @@ impl Builder<'_> {
                     .only(|key| TagHolder::Pool.takes(key))
                     .with_name_tag(format!("{}-{name}", file.name)),
             };
-            let needs = [spec.needs(), routes, earlier.to_vec()].concat();
+            let needs = [spec.needs(), routes, Vec::from_iter(key_pair), earlier.to_vec()].concat();
             let group = spec.security_group().map(|it| it.group);
             let pool = self.graph.add(&self.pools, name.as_str(), spec, needs);
             let (cluster, name) = (file.name.to_string(), name.to_string());
@@ -129,6 +132,15 @@ impl Builder<'_> {
             });
         }
         roles
+    }
+
+    /// The name of the pool's key pair in EC2, and the resource if keelyard imports it.
+    fn key_pair(&mut self, name: &Name, pool: &Pool) -> (Option<String>, Option<ResourceId>) {
+        let Some(ssh) = &pool.eks.template.ssh else { return (None, None) };
+        let Some(key) = &ssh.public_key else { return (ssh.key.clone(), None) };
+        let pair = KeyPair { pool: name.to_string(), key: key.value.clone() };
+        let key_name = self.account.names.unique(&pair.name());
+        (Some(key_name), Some(self.graph.add(&self.key_pairs, pair.name(), pair, []).id()))
     }
 
     /// Each pool has a security group from the start, since adding one to a launch template takes

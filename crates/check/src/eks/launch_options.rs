@@ -1,7 +1,7 @@
 //! Rules for the launch template options that EC2 checks only when it launches an instance.
 
 use keelyard_facts::ec2;
-use keelyard_spec::eks::{Cpu, Placement, TaggedResource, Tenancy};
+use keelyard_spec::eks::{Cpu, Family, Placement, TaggedResource, Tenancy};
 use keelyard_spec::{Capacity, Cluster, Diagnostic, Diagnostics, Name, Pool, Span, rules};
 
 use super::instance_types;
@@ -16,6 +16,7 @@ pub(super) fn check(file: &Cluster, name: &Name, pool: &Pool, report: &mut Diagn
         |path: &[&str]| file.position_of([&["pools", name.as_str(), "eks"], path].concat());
     placement(&template.placement, report);
     cpu(&template.cpu, report);
+    public_key(pool, position_of(&["ssh", "key"]), report);
     for machine in instance_types::names(pool) {
         let Some(options) = ec2::launch_options(machine) else { continue };
         let Cpu { cores, threads_per_core } = *template.cpu;
@@ -71,6 +72,18 @@ pub(super) fn check(file: &Cluster, name: &Name, pool: &Pool, report: &mut Diagn
 
 fn refused(span: Span, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
     Diagnostic::error(rules::LAUNCH_OPTION, span, message).help(help)
+}
+
+fn public_key(pool: &Pool, key_name: Span, report: &mut Diagnostics) {
+    let Some(ssh) = &pool.eks.template.ssh else { return };
+    let Some(key) = &ssh.public_key else { return };
+    Exclusive { key: "publicKey", position: Some(key.span), reason: "a node has one key pair" }
+        .excludes([("key", ssh.key.as_ref().map(|_| key_name))], report);
+    // See <https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/create-key-pairs.html>.
+    if pool.eks.family() == Family::Windows && !key.is_rsa() {
+        let message = "EC2 does not support Ed25519 keys on Windows";
+        report.push(refused(key.span, message, "use an RSA key"));
+    }
 }
 
 fn placement(placement: &Placement, report: &mut Diagnostics) {

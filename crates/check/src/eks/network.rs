@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use ipnet::Ipv4Net;
-use keelyard_spec::eks::{Eks, Vpc, Zones};
+use keelyard_spec::eks::{Eks, Nat, Vpc, Zones};
 use keelyard_spec::rules;
 use keelyard_spec::{
     Cluster, Diagnostic, Diagnostics, Network, Pool, Span, Spanned, overlap, quoted,
@@ -24,6 +24,7 @@ pub(super) fn check(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
     }
     if eks.creates_vpc() {
         created_vpc(&network, eks, report);
+        without_nat(file, eks, report);
     } else if let Some(vpc) = eks.vpc.as_ref().filter(|_| !*eks.existing) {
         existing_vpc(&network, eks, vpc, report);
     }
@@ -85,6 +86,19 @@ fn created_vpc(network: &Network, eks: &Eks, report: &mut Diagnostics) {
                 ));
             }
         }
+    }
+}
+
+/// keelyard never gives nodes public IP addresses unless their pool asks for them.
+fn without_nat(file: &Cluster, eks: &Eks, report: &mut Diagnostics) {
+    let Some(nat) = eks.nat.filter(|nat| nat.value == Nat::None) else { return };
+    for (name, _) in file.pools.iter().filter(|(_, pool)| !*pool.public) {
+        let message = format!("the private nodes of `{name}` could not pull images or join");
+        report.push(
+            Diagnostic::error(rules::CONFLICTING_SETTINGS, name.span, message)
+                .related(nat.span, "the private subnets have no route to the internet")
+                .help("set `public: true` on the pool, or use `nat: single`"),
+        );
     }
 }
 

@@ -250,3 +250,42 @@ fn the_autoscaler_keeps_its_tag() {
     let file = TOP.replace('$', "api: {public: true}, addons: {cluster-autoscaler: {}}, tags: {k8s.io/cluster-autoscaler/dev: $}");
     assert_severities(&file, "reserved-tag", &["'true'"], &[], &["owned"]);
 }
+
+#[test]
+fn public_keys() {
+    const ED25519: &str =
+        "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIE5nzdwC1uBSyoJzALNdniPsiMJTmyFogWMhfBwJtndK";
+    const RSA: &str = "ssh-rsa \
+        AAAAB3NzaC1yc2EAAAADAQABAAAAgQDURQji4kgKGrxLU7D1Nx7yKTs48u1d7R5ZEqppeDaRiHBKVDvC\
+        vHf1DwuN4u6wX9bNOxXt3kXNQIEQtL9JVOq9Jdj1fd1dQ+GmnR+i08l9OwvEDjTXCJG+1Ni042Mta83b\
+        TrT1bwF6BfKI5OLIBQ7iQv4HV2VrdAi+Egq1jlSmXw==";
+    let file = NODES.replace('$', "ssh: {publicKey: \"$\"}");
+    let (two, mislabelled) = (format!("{RSA}\\n{ED25519}"), ED25519.replace("ed25519", "rsa"));
+    assert_severities(
+        &file,
+        "invalid-value",
+        &[
+            "~/.ssh/id_rsa.pub",
+            "ecdsa-sha2-nistp256 AAAA",
+            &RSA[..96],
+            &two,
+            &mislabelled,
+            "ssh-rsa",
+        ],
+        &[],
+        &[ED25519, &format!(" {RSA}  Ann Lee\\r\\n")],
+    );
+    let file = NODES.replace('$', "os: windows-2022-core, ssh: {publicKey: $}");
+    let file =
+        file.replace("pools:", "silence: [windows-ipam], pools: ").replace("{a:", "{b: {}, a:");
+    assert_severities(&file, "launch-option", &[ED25519], &[], &[RSA]);
+    let file = NODES.replace('$', &format!("ssh: {{publicKey: {RSA}, $}}"));
+    assert_severities(&file, "conflicting-settings", &["key: ops"], &[], &["from: [10.0.0.0/8]"]);
+}
+
+#[test]
+fn without_nat_every_pool_is_public() {
+    let file = POOL.replace("us-east-1", "us-east-1, nat: none");
+    let private = ["size: 1", "public: false"];
+    assert_severities(&file, "conflicting-settings", &private, &[], &["public: true"]);
+}

@@ -39,6 +39,8 @@ pub(crate) struct PoolSpec {
     pub(crate) instance_types: Vec<String>,
     pub(crate) ami_type: AmiType,
     pub(crate) template_source: TemplateSource,
+    /// The name of the nodes' EC2 key pair.
+    pub(crate) key_name: Option<String>,
     /// The latest AMI, if the pool is to be updated to it.
     pub(crate) latest_ami: Option<LatestAmi>,
     pub(crate) has_game_servers: bool,

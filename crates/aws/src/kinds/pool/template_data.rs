@@ -140,7 +140,7 @@ fn settings(spec: &PoolSpec, generation: u32) -> RequestLaunchTemplateDataBuilde
                 .build(),
         )
         .metadata_options(metadata(&template.metadata))
-        .set_key_name(template.ssh.as_ref().and_then(|ssh| ssh.key.clone()))
+        .set_key_name(spec.key_name.clone())
         .set_placement(
             (!template.placement.explicit_keys().is_empty())
                 .then(|| placement(&template.placement)),

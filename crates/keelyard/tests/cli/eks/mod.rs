@@ -10,6 +10,7 @@ mod destroy;
 mod fields;
 pub(crate) mod first_apply;
 mod foreign_resources;
+mod key_pairs;
 mod lifecycle;
 mod network;
 #[cfg(target_os = "linux")]

@@ -84,6 +84,38 @@ fn nat_gateways_and_zones_can_be_added_and_removed() {
 }
 
 #[test]
+fn a_vpc_without_nat_gains_a_gateway_and_loses_it_after_its_private_nodes() {
+    let without =
+        SMALL.replace(REGION, "us-east-1, nat: none").replace("machine", "public: true, machine");
+    let project = OnAws::new(&without);
+    project.apply();
+    let calls = project.mutations();
+    assert!(!calls.iter().any(|it| it.contains("Nat") || it.contains("Address")), "{calls:?}");
+    let before = project.resources();
+
+    project.write("keelyard.yaml", SMALL);
+    project.apply();
+    assert_eq!(
+        default_gateway(&project, "private-us-east-1c"),
+        project.id("nat-gateway", "nat-us-east-1a")
+    );
+    let guest = SMALL.replace(REGION, "us-east-1, existing: true").replace("web", "jobs");
+    let guest = project.beside(&(guest + "stack: guest"));
+    guest.apply();
+    project.write("keelyard.yaml", &without);
+    project.refuses("would lose its NAT gateway, but someone else's node group jobs-1 is in it");
+
+    guest.keelyard("destroy --yes --cloud-only").ok();
+    project.apply();
+    let calls = project.mutations();
+    let position = |action| calls.iter().position(|it| it == action).unwrap();
+    for action in ["ec2:DisassociateRouteTable", "ec2:DeleteNatGateway"] {
+        assert!(position("eks:DeleteNodegroup") < position(action), "{calls:?}");
+    }
+    assert_eq!(project.resources().len(), before.len());
+}
+
+#[test]
 fn a_zone_stays_while_the_control_plane_or_someone_elses_nodes_are_in_it() {
     let project = OnAws::new(SMALL);
     project.apply();

@@ -28,8 +28,8 @@ pub struct Eks {
     /// The Availability Zones of the VPC that keelyard creates, as a count or as a list of names.
     /// If unset, 2.
     pub zones: Option<Spanned<Zones>>,
-    /// Whether the VPC that keelyard creates has a single NAT gateway or one in each zone. If
-    /// unset, `single`.
+    /// Whether the VPC that keelyard creates has a single NAT gateway, one in each zone, or none.
+    /// If unset, `single`. With `none`, every pool must be `public`.
     pub nat: Option<Spanned<Nat>>,
     /// An existing VPC to use instead of creating one. keelyard never changes it.
     pub vpc: Option<Spanned<Vpc>>,
@@ -84,6 +84,10 @@ impl Eks {
     pub fn creates_vpc(&self) -> bool {
         !*self.existing && self.vpc.is_none()
     }
+
+    pub fn nat(&self) -> Nat {
+        self.nat.map_or(Nat::Single, |nat| nat.value)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Setting)]
@@ -133,6 +137,7 @@ impl Setting for Zones {
 pub enum Nat {
     Single,
     PerZone,
+    None,
 }
 
 #[derive(Clone, Debug, PartialEq, Setting)]

@@ -6,6 +6,7 @@ mod names;
 mod policy;
 mod pool;
 mod presets;
+mod public_key;
 mod tags;
 mod template;
 
@@ -18,6 +19,7 @@ pub use presets::{
     ExternalSecrets, HostedZoneId, HostedZones, Permissions, PresetList, Presets, Repositories,
     ResourcePattern,
 };
+pub use public_key::PublicKey;
 pub use tags::TagHolder;
 pub use template::{
     BlockDevice, BootScripts, Cpu, Metadata, Placement, Ssh, TaggedResource, Template, Tenancy,

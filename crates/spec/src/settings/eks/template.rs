@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use keelyard_spec_derive::Setting;
 
-use super::{Arn, Id};
+use super::{Arn, Id, PublicKey};
 use crate::read::{Keys, Section, Setting, choice};
 use crate::rules;
 use crate::shape::{Key, Shape};
@@ -138,8 +138,11 @@ pub struct BlockDevice {
 #[derive(Clone, Debug, PartialEq, Setting)]
 #[setting(target = eks)]
 pub struct Ssh {
-    /// The name of an EC2 key pair. EC2 Instance Connect works without one.
+    /// The name of an existing EC2 key pair. EC2 Instance Connect works without one.
     pub key: Option<String>,
+    /// An RSA or Ed25519 public key, as the line of a `.pub` file. keelyard imports it as an EC2 key
+    /// pair, and deletes that with the pool. Use it instead of `key`.
+    pub public_key: Option<Spanned<PublicKey>>,
     /// Who may reach port 22. Each entry is a CIDR range, a security group ID or `control-plane`.
     /// If unset, the port stays closed.
     #[setting(value(
