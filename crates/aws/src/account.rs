@@ -63,6 +63,15 @@ impl Account {
         }
     }
 
+    /// The same account and region, for reading the cluster `name`.
+    pub(crate) fn of_cluster(&self, name: &str) -> Self {
+        Self::new(
+            Names::new(name, &self.names.region, None),
+            self.config.clone(),
+            self.prices.today,
+        )
+    }
+
     pub(crate) async fn caller(&self) -> Result<&Caller> {
         let read = async || {
             let request = aws_sdk_sts::Client::new(&self.config).get_caller_identity();

@@ -5,6 +5,7 @@ mod account;
 mod clients;
 mod discovery;
 mod errors;
+mod import;
 mod inventory;
 mod kinds;
 mod lock;
@@ -22,6 +23,7 @@ mod user_data;
 mod wanted;
 
 pub use access::{Access, AssumedRole, Mfa};
+pub use import::import;
 pub use inventory::clusters;
 pub use target::Eks;
 pub use token::token;

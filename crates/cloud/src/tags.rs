@@ -104,6 +104,16 @@ pub fn ownership(owner: &str, tags: &TagMap) -> Ownership {
     if tags.get(OWNER).is_some_and(|it| it == owner) { Ownership::Ours } else { Ownership::Foreign }
 }
 
+/// The tags among `live` that a cluster file has asked for, or that follow from its settings.
+pub fn recorded(live: &TagMap) -> TagMap {
+    let record =
+        Record::read(live.iter().filter(|(key, _)| is_record(key)).map(|(_, it)| it.as_str()));
+    live.clone()
+        .into_iter()
+        .filter(|(key, _)| !key.starts_with("keelyard-") && record.has(key))
+        .collect()
+}
+
 pub fn is_record(key: &str) -> bool {
     key.starts_with(RECORD)
 }

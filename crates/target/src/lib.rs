@@ -3,6 +3,7 @@
 mod api;
 mod client;
 mod goal;
+mod imported_values;
 mod infrastructure;
 mod kubeconfig;
 mod location;
@@ -23,6 +24,7 @@ pub use goal::{
     ApplyOptions, Data, DestroyOptions, DrainPolicy, Goal, Keys, MatchPolicy, PodPolicy,
     UnpinnedVersions, UpgradeChecks, UpgradePhase,
 };
+pub use imported_values::{Disclosure, note_of_variables, values_for_file, variable_reference};
 pub use infrastructure::{
     Infrastructure, Outputs, ResourceOutputs, diff_of_values, outputs_of_pool,
     remember_secret_values,

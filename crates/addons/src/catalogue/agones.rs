@@ -45,7 +45,7 @@ pub const GAME_PORTS_RULE: &str = "agones-games";
 /// The first and the last port of Agones's default range for game servers.
 pub const DEFAULT_PORTS: (u16, u16) = (7000, 8000);
 /// The control plane must reach this port. See <https://github.com/agones-dev/agones/issues/2428>.
-const WEBHOOK_PORT: u16 = 8081;
+pub const WEBHOOK_PORT: u16 = 8081;
 /// The Secret with the certificate that the extensions use for the webhooks and the allocation API.
 const WEBHOOK_SECRET: &str = "agones-cert";
 /// This matches the lifetime of the certificate that the chart would generate.

@@ -1,6 +1,6 @@
 //! The Auto Scaling groups that EKS creates for node groups.
 
-use aws_sdk_autoscaling::types::Tag;
+use aws_sdk_autoscaling::types::{Filter, Tag};
 use keelyard_engine::Result;
 use keelyard_engine::waiting::read_concurrently;
 
@@ -59,6 +59,17 @@ impl AutoScalingGroup {
             })
         });
         Ok(groups.collect())
+    }
+
+    /// The names of the groups that have the cluster's tag, with or without a node group.
+    pub(crate) async fn names_in_cluster(account: &Account) -> Result<Vec<String>> {
+        let key = format!("kubernetes.io/cluster/{}", account.names.cluster);
+        let request = account.auto_scaling.describe_auto_scaling_groups();
+        let pages =
+            request.filters(Filter::builder().name("tag-key").values(key).build()).into_paginator();
+        let all = pages.items().send().try_collect().await;
+        let all = all.action("autoscaling:DescribeAutoScalingGroups")?;
+        Ok(all.into_iter().filter_map(|it| it.auto_scaling_group_name).collect())
     }
 
     /// New instances inherit each tag for which `propagates` holds.

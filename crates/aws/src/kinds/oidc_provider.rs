@@ -27,12 +27,8 @@ pub(crate) struct OidcProviders {
 pub(crate) struct LiveOidcProvider {
     pub(super) arn: String,
     /// The issuer's URL without its scheme.
-    pub(super) host: String,
+    host: String,
     tags: TagMap,
-}
-
-fn host(cluster: &LiveCluster) -> Option<&str> {
-    cluster.issuer.as_deref()?.strip_prefix("https://")
 }
 
 impl OidcProviders {
@@ -78,7 +74,10 @@ impl Kind for OidcProviders {
         let here = arns.filter(|arn| arn.contains(names.region.as_str())).map(|arn| self.read(arn));
         let mut all: Vec<_> = read_concurrently(here).await?.into_iter().flatten().collect();
         let cluster = if wanted.is_empty() { None } else { LiveCluster::read(account).await? };
-        all.retain(|it| self.is_ours(it) || cluster.as_ref().and_then(host) == Some(&it.host));
+        all.retain(|it| {
+            self.is_ours(it)
+                || cluster.as_ref().and_then(LiveCluster::issuer_host) == Some(&it.host)
+        });
         Ok(Listing::Complete(
             all.into_iter().map(|it| Found::new(&names.cluster, it.arn.clone(), it)).collect(),
         ))
@@ -91,7 +90,7 @@ impl Kind for OidcProviders {
         inputs: Inputs<'_>,
     ) -> Diff {
         let mut diff = Diff::default();
-        let issuer = cluster.known(inputs).and_then(host);
+        let issuer = cluster.known(inputs).and_then(LiveCluster::issuer_host);
         diff.input("issuer", current.map(|it| &*it.host), issuer, Effect::Replace);
         if let Some(provider) = current.filter(|it| self.is_ours(it)) {
             self.tags.diff("tags", &provider.tags, &mut diff);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use aws_sdk_eks::types::PodIdentityAssociation;
+use aws_sdk_eks::types::{PodIdentityAssociation, PodIdentityAssociationSummary};
 use keelyard_engine::waiting::{read_concurrently, retry_until_propagated};
 use keelyard_engine::{
     Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Policy, Result,
@@ -76,7 +76,19 @@ impl LiveAssociation {
         format!("{}/{}", self.namespace, self.service_account)
     }
 
+    /// The associations that are not part of an add-on.
     pub(crate) async fn all(account: &Account) -> Result<Vec<Self>> {
+        Self::matching(account, |it| it.owner_arn.is_none()).await
+    }
+
+    pub(crate) async fn with_those_of_addons(account: &Account) -> Result<Vec<Self>> {
+        Self::matching(account, |_| true).await
+    }
+
+    async fn matching(
+        account: &Account,
+        is_wanted: fn(&&PodIdentityAssociationSummary) -> bool,
+    ) -> Result<Vec<Self>> {
         let pages = account
             .eks
             .list_pod_identity_associations()
@@ -89,12 +101,7 @@ impl LiveAssociation {
             .await
             .action("eks:ListPodIdentityAssociations")
             .if_found()?;
-        // An association that has an owner is part of an add-on.
-        let ids = all
-            .iter()
-            .flatten()
-            .filter(|it| it.owner_arn.is_none())
-            .filter_map(|it| it.association_id());
+        let ids = all.iter().flatten().filter(is_wanted).filter_map(|it| it.association_id());
         Ok(read_concurrently(ids.map(|id| Self::read(account, id)))
             .await?
             .into_iter()

@@ -9,7 +9,9 @@ use super::flags::{bootstrap_flags, kubelet_flags};
 use super::join::JoinParams;
 use super::mime::{self, Part};
 
-const BASH: &str = "#!/bin/bash";
+pub(super) const BASH: &str = "#!/bin/bash";
+pub(super) const KUBELET_ARGUMENTS: &str = "export KUBELET_EXTRA_ARGS=";
+pub(super) const BOOTSTRAP: &str = "/etc/eks/bootstrap.sh ";
 
 pub(super) fn al2023(pool: &Pool, join: Option<&JoinParams>) -> Result<String> {
     let mut spec = Value::Null;
@@ -55,13 +57,10 @@ pub(super) fn al2(pool: &Pool, join: Option<&JoinParams>) -> Result<String> {
         Some(BASH.to_owned()),
         boot.before_join.as_ref().map(|script| sourced(script)),
         Some(format!(
-            "export KUBELET_EXTRA_ARGS={}",
+            "{KUBELET_ARGUMENTS}{}",
             shlex::try_quote(&kubelet_flags(pool, Some(join)).join(" "))?
         )),
-        Some(format!(
-            "/etc/eks/bootstrap.sh {} || exit",
-            shlex::try_join(words.iter().map(String::as_str))?
-        )),
+        Some(format!("{BOOTSTRAP}{} || exit", shlex::try_join(words.iter().map(String::as_str))?)),
         boot.after_join.as_ref().map(|script| sourced(script)),
     ];
     Ok(mime::message([Part::Script(lines.into_iter().flatten().map(|line| line + "\n").collect())]))

@@ -10,6 +10,7 @@ mod flags;
 mod join;
 mod linux;
 mod mime;
+mod reading;
 mod windows;
 
 use anyhow::{Result, ensure};
@@ -18,6 +19,7 @@ use keelyard_spec::eks::{Family, UserData};
 
 use self::flags::kubelet_flags;
 pub(crate) use self::join::JoinParams;
+pub(crate) use self::reading::readings;
 
 /// Whether the pool has settings that can be applied only if keelyard calls the bootstrap script
 /// itself.

@@ -10,6 +10,11 @@ use super::join::JoinParams;
 const FORMAT_DISKS: &str = "Get-Disk | Where-Object PartitionStyle -eq RAW | Initialize-Disk -PartitionStyle GPT -PassThru | \
     New-Partition -UseMaximumSize -AssignDriveLetter | Format-Volume -FileSystem NTFS -Confirm:$false";
 
+/// The text before a script whose errors are caught.
+pub(super) const GUARDED: &str = "try { . ([ScriptBlock]::Create(";
+/// The text before the base64 of an encoded string.
+pub(super) const DECODED: &str = "([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('";
+
 pub(super) fn script(pool: &Pool, join: Option<&JoinParams>) -> String {
     let template = &pool.eks.template;
     let main = pool.eks.family().main_disk().map(|(device, _)| device);
@@ -46,10 +51,7 @@ fn bootstrap(pool: &Pool, join: &JoinParams) -> String {
 
 /// Wraps `script` so that an error in it is logged, and the boot goes on.
 fn guarded(script: &str) -> String {
-    format!(
-        "try {{ . ([ScriptBlock]::Create({})) }} catch {{ Write-Host ($_ | Out-String) }}",
-        literal(script)
-    )
+    format!("{GUARDED}{})) }} catch {{ Write-Host ($_ | Out-String) }}", literal(script))
 }
 
 /// A PowerShell expression whose value is `text`. The launch agent finds XML tags even inside
@@ -63,8 +65,5 @@ fn literal(text: &str) -> String {
     if text.is_ascii() && !has_tag {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    format!(
-        "([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('{}')))",
-        BASE64_STANDARD.encode(text)
-    )
+    format!("{DECODED}{}')))", BASE64_STANDARD.encode(text))
 }

@@ -10,4 +10,6 @@ mod pools;
 mod teardown;
 
 pub(crate) use self::builder::{Builder, RoleSource, RoleUse};
+pub(crate) use self::control_plane::cluster_policies;
+pub(crate) use self::pools::{node_policies, node_role_purpose};
 pub(crate) use self::teardown::cluster_vpc;

@@ -193,14 +193,16 @@ pub(crate) fn node_policies(has_cni_policy: bool) -> Vec<&'static str> {
     always.into_iter().chain(has_cni_policy.then_some(CNI_POLICY)).collect()
 }
 
-/// Windows nodes get their own role, because a role's access entry is of type `EC2_LINUX` or
-/// `EC2_WINDOWS`, never both:
-/// <https://docs.aws.amazon.com/eks/latest/userguide/creating-access-entries.html>
 fn role_purpose(name: &Name, pool: &Pool) -> String {
-    let os = if pool.eks.family() == Family::Windows { "windows-" } else { "" };
-    if pool.eks.role.explicit_keys().is_empty() {
-        format!("{os}node")
-    } else {
-        format!("{os}node-{name}")
-    }
+    let has_own = !pool.eks.role.explicit_keys().is_empty();
+    node_role_purpose(pool.eks.family(), has_own.then_some(name.as_str()))
+}
+
+/// The purpose of the role that is only for `pool`, or else of the one that pools share. Windows
+/// nodes get another role, because a role's access entry is of type `EC2_LINUX` or `EC2_WINDOWS`,
+/// never both:
+/// <https://docs.aws.amazon.com/eks/latest/userguide/creating-access-entries.html>
+pub(crate) fn node_role_purpose(family: Family, pool: Option<&str>) -> String {
+    let os = (family == Family::Windows).then_some("windows");
+    os.into_iter().chain(["node"]).chain(pool).collect::<Vec<_>>().join("-")
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use keelyard_import::{Assignment, Module};
-use keelyard_spec::{eks, gke};
+use keelyard_spec::{Name, eks, gke};
 
 #[derive(Args)]
 pub(crate) struct Import {
@@ -26,6 +26,9 @@ pub(crate) enum ImportSource {
         /// The cluster's name
         #[arg(long, value_name = "NAME")]
         cluster: String,
+        /// Import what the cluster file with this `stack` has added to the cluster
+        #[arg(long, value_name = "NAME")]
+        stack: Option<Name>,
     },
     /// Import a running GKE cluster, without changing it
     Gke {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use keelyard_cloud::api::Token;
-use keelyard_spec::{Cluster, eks, gke};
+use keelyard_spec::{Cluster, Name, eks, gke};
 use keelyard_target::{ClusterSummary, Prompting, RunningCluster, Target};
 
 use crate::arguments;
@@ -29,7 +29,11 @@ pub(crate) async fn gke_clusters(_: &gke::Project) -> Result<Vec<ClusterSummary>
     refuse()
 }
 
-pub(crate) async fn import_eks(_: eks::Region, _: &str) -> Result<RunningCluster> {
+pub(crate) async fn import_eks(
+    _: eks::Region,
+    _: &str,
+    _: Option<&Name>,
+) -> Result<RunningCluster> {
     refuse()
 }
 

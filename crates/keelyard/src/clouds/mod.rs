@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use keelyard_aws::{Access, AssumedRole, Mfa};
 use keelyard_cloud::api::Token;
-use keelyard_spec::{Cluster, eks, gke};
+use keelyard_spec::{Cluster, Name, eks, gke};
 use keelyard_target::{ClusterSummary, Prompting, RunningCluster, Target};
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -56,8 +56,13 @@ pub(crate) async fn eks_clusters(regions: Vec<eks::Region>) -> Result<Vec<Cluste
     keelyard_aws::clusters(&regions.into_iter().map(access).collect::<Vec<_>>(), today()?).await
 }
 
-pub(crate) async fn import_eks(region: eks::Region, cluster: &str) -> Result<RunningCluster> {
-    std::future::ready(Err(anyhow::anyhow!("cannot import {cluster} in {region}"))).await
+pub(crate) async fn import_eks(
+    region: eks::Region,
+    cluster: &str,
+    stack: Option<&Name>,
+) -> Result<RunningCluster> {
+    let access = Access { region, role: None, mfa: mfa(ui::prompting()) };
+    keelyard_aws::import(&access, cluster, stack, today()?).await
 }
 
 pub(crate) async fn gke_clusters(project: &gke::Project) -> Result<Vec<ClusterSummary>> {

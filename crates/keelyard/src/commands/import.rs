@@ -14,8 +14,8 @@ use crate::{clouds, ui};
 pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
     let budget = &Budget::default();
     match source {
-        ImportSource::Eks { region, cluster } => {
-            let cluster = clouds::import_eks(region, &cluster);
+        ImportSource::Eks { region, cluster, stack } => {
+            let cluster = clouds::import_eks(region, &cluster, stack.as_ref());
             print_file(block_on(import_running(cluster, &assignments, budget))?)?;
         }
         ImportSource::Gke { project, location, cluster } => {

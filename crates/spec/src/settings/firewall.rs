@@ -50,13 +50,13 @@ impl FirewallRule {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ports {
     Range { first: u16, last: u16, protocol: Protocol },
     Icmp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protocol {
     Tcp,
     Udp,
@@ -76,6 +76,18 @@ impl Ports {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let (first, last) = (first.parse().ok()?, last.parse().ok()?);
         (first <= last).then_some(Self::Range { first, last, protocol })
+    }
+}
+
+impl fmt::Display for Ports {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Range { first, last, protocol } if first == last => {
+                write!(formatter, "{first}/{protocol}")
+            }
+            Self::Range { first, last, protocol } => write!(formatter, "{first}-{last}/{protocol}"),
+            Self::Icmp => formatter.write_str("icmp"),
+        }
     }
 }
 

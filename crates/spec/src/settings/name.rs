@@ -1,4 +1,5 @@
 use std::fmt;
+use std::str::FromStr;
 
 use crate::Diagnostics;
 use crate::read::{Setting, parsed};
@@ -10,7 +11,7 @@ use crate::yaml::Node;
 pub struct Name(String);
 
 impl Name {
-    const LONGEST: usize = 63;
+    pub const LONGEST: usize = 63;
 
     pub fn new(text: &str) -> Option<Self> {
         let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
@@ -25,6 +26,17 @@ impl Name {
     }
 }
 
+impl FromStr for Name {
+    /// The help text for an invalid name.
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::new(text).ok_or(
+            "use 1 to 63 lower-case letters, digits and hyphens, with no hyphen at either end",
+        )
+    }
+}
+
 impl fmt::Display for Name {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
@@ -33,11 +45,7 @@ impl fmt::Display for Name {
 
 impl Setting for Name {
     fn read(node: &Node, report: &mut Diagnostics) -> Option<Self> {
-        parsed(node, report, |text| {
-            Self::new(text).ok_or(
-                "use 1 to 63 lower-case letters, digits and hyphens, with no hyphen at either end",
-            )
-        })
+        parsed(node, report, str::parse)
     }
 
     fn shape() -> Shape {

@@ -37,7 +37,7 @@ pub(crate) struct LiveCluster {
     pub(crate) endpoints: Endpoints,
     pub(crate) logs: Vec<String>,
     pub(crate) is_protected: bool,
-    pub(crate) authentication: Option<AuthenticationMode>,
+    authentication: Option<AuthenticationMode>,
     // EKS fills in the remaining fields once the cluster has been created.
     pub(crate) security_group: Option<String>,
     pub(crate) url: Option<String>,
@@ -129,6 +129,22 @@ impl LiveCluster {
 
     pub(crate) fn is_running(&self) -> bool {
         matches!(self.status, ClusterStatus::Active | ClusterStatus::Updating)
+    }
+
+    /// The issuer's URL without its scheme.
+    pub(crate) fn issuer_host(&self) -> Option<&str> {
+        self.issuer.as_deref()?.strip_prefix("https://")
+    }
+
+    /// The ARN that the IAM OIDC provider for the cluster's issuer has, if there is one.
+    pub(crate) fn oidc_provider(&self) -> Option<String> {
+        let parts: Vec<_> = self.arn.split(':').collect();
+        let (partition, account) = (parts.get(1)?, parts.get(4)?);
+        Some(format!("arn:{partition}:iam::{account}:oidc-provider/{}", self.issuer_host()?))
+    }
+
+    pub(crate) fn reads_aws_auth(&self) -> bool {
+        self.authentication != Some(AuthenticationMode::Api)
     }
 
     pub(crate) fn has_access_entries(&self) -> bool {

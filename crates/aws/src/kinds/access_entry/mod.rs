@@ -23,11 +23,12 @@ use crate::errors::{IfFound, WithAction};
 use crate::tags::{Tags, ownership};
 
 pub(crate) const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
+pub(crate) const NAMESPACE_ADMIN: &str = "AmazonEKSAdminPolicy";
 /// The policy of each level of `access`, for anyone but the cluster's administrators. The policy
 /// that reads everything has `get` on `pods/exec` too, so RBAC grants the level `plan`:
 /// <https://docs.aws.amazon.com/eks/latest/userguide/access-policy-permissions.html>
 pub(crate) const LEVELS: [(AccessLevel, &str); 3] = [
-    (AccessLevel::Admin, "AmazonEKSAdminPolicy"),
+    (AccessLevel::Admin, NAMESPACE_ADMIN),
     (AccessLevel::Edit, "AmazonEKSEditPolicy"),
     (AccessLevel::View, "AmazonEKSViewPolicy"),
 ];
@@ -88,6 +89,10 @@ impl Rights {
 }
 
 impl Scope {
+    pub(crate) fn has_wildcard(&self) -> bool {
+        matches!(self, Self::Namespaces(all) if all.iter().any(|it| it.contains('*')))
+    }
+
     fn describe(&self, policy: &str) -> String {
         match self {
             Self::Cluster => format!("{policy} in the whole cluster"),

@@ -126,7 +126,7 @@ const FIELDS: &[Field] = &[
     Field {
         path: "authenticationMode",
         read: |it| {
-            let live = it.live?.authentication.as_ref()?;
+            let live = it.live?.described.access_config()?.authentication_mode()?;
             (it.spec.needs_access_entries && *live == AuthenticationMode::ConfigMap)
                 .then(|| Values::of(live.as_str(), AuthenticationMode::ApiAndConfigMap.as_str()))
         },

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use aws_sdk_ec2::types::{IpPermission, IpRange, Ipv6Range, PrefixListId, UserIdGroupPair};
-use keelyard_spec::Ports;
+use keelyard_spec::{Ports, Protocol};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rule {
@@ -23,6 +23,18 @@ impl Rule {
             Ports::Icmp => ("icmp".to_owned(), (-1, -1)),
         };
         Self { protocol, ports: Some(ports), peer }
+    }
+
+    /// The rule's ports, if a cluster file can state them.
+    pub(crate) fn ports(&self) -> Option<Ports> {
+        let protocol = match (&*self.protocol, self.ports?) {
+            ("icmp", (-1, -1)) => return Some(Ports::Icmp),
+            ("tcp", _) => Protocol::Tcp,
+            ("udp", _) => Protocol::Udp,
+            _ => return None,
+        };
+        let (first, last) = self.ports?;
+        Some(Ports::Range { first: first.try_into().ok()?, last: last.try_into().ok()?, protocol })
     }
 
     pub(crate) fn opens_game_ports(&self) -> bool {

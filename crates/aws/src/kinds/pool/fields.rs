@@ -378,7 +378,7 @@ fn new_nodes(is_upgrade: bool) -> Change {
 }
 
 /// The capacity type as the cluster file spells it.
-pub(crate) fn capacity_name(capacity: &CapacityTypes) -> String {
+pub(super) fn capacity_name(capacity: &CapacityTypes) -> String {
     capacity.as_str().to_lowercase().replace('_', "-")
 }
 

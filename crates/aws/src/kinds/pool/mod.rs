@@ -32,11 +32,19 @@ use keelyard_engine::{
 use keelyard_spec::Cluster;
 use keelyard_target::{ApiAccess, Goal};
 
+pub(crate) use self::adoption::device_in;
 use self::carryover::Carryover;
 pub(crate) use self::charges::live as charges_of;
+pub(crate) use self::foreign_template::without_setting;
+pub(crate) use self::launch_template::{Origin, TemplateVersion};
 pub(crate) use self::live::{LivePool, all};
 use self::nodes::Nodes;
-pub(crate) use self::spec::{CustomTemplate, PoolSecurityGroup, PoolSpec, TemplateSource};
+pub(crate) use self::rebalancing::SUSPENDED_TAG;
+pub(crate) use self::spec::{
+    AUTOSCALER_TAG_PREFIX, CustomTemplate, PoolSecurityGroup, PoolSpec, TAGGED_BY_DEFAULT,
+    TemplateSource,
+};
+pub(crate) use self::template_data::{BOTTLEROCKET_ROOT, DISK_SIZE, DISK_TYPE};
 use crate::account::Account;
 use crate::clients::eks::node_group::NodeGroup;
 use crate::clients::kubernetes;

@@ -23,6 +23,9 @@ use crate::user_data;
 /// group that has no nodes.
 pub(crate) const AUTOSCALER_TAG_PREFIX: &str = "k8s.io/cluster-autoscaler/node-template/";
 
+pub(crate) const TAGGED_BY_DEFAULT: [TaggedResource; 3] =
+    [TaggedResource::Instance, TaggedResource::Volume, TaggedResource::NetworkInterface];
+
 pub(crate) struct PoolSpec {
     pub(crate) name: String,
     pub(crate) settings: Pool,
@@ -225,9 +228,7 @@ impl PoolSpec {
     }
 
     pub(super) fn tagged(&self) -> &[TaggedResource] {
-        const DEFAULT: [TaggedResource; 3] =
-            [TaggedResource::Instance, TaggedResource::Volume, TaggedResource::NetworkInterface];
-        self.settings.eks.template.tag_resources.as_deref().unwrap_or(&DEFAULT)
+        self.settings.eks.template.tag_resources.as_deref().unwrap_or(&TAGGED_BY_DEFAULT)
     }
 
     /// The tags for the launch template, and for all that is launched from it.

@@ -22,11 +22,11 @@ use super::spec::{AmiSource, PoolSpec};
 use crate::clients::ec2::tag_list;
 use crate::user_data::{self, JoinParams};
 
-const DISK_SIZE: u32 = 20;
-const DISK_TYPE: &str = "gp3";
+pub(crate) const DISK_SIZE: u32 = 20;
+pub(crate) const DISK_TYPE: &str = "gp3";
 /// Bottlerocket has a small root volume beside its data volume. The root volume is encrypted only
 /// if the launch template lists it.
-const BOTTLEROCKET_ROOT: &str = "/dev/xvda";
+pub(crate) const BOTTLEROCKET_ROOT: &str = "/dev/xvda";
 
 /// A launch template's plain settings, by their paths in the cluster file.
 pub(crate) type Fields = BTreeMap<String, Value>;

@@ -91,30 +91,15 @@ impl LiveRole {
     /// added those, and IAM does not delete a role that has them.
     pub(super) async fn remove_dependents(&self, account: &Account) -> Result<()> {
         let (iam, name) = (&account.iam, &self.name);
-        let inline = iam.list_role_policies().role_name(name).into_paginator().items().send();
-        for policy in inline
-            .try_collect()
-            .await
-            .action("iam:ListRolePolicies")
-            .if_found()?
-            .unwrap_or_default()
-        {
+        for policy in self.inline_policies(account).await? {
             let request = iam.delete_role_policy().role_name(name).policy_name(policy);
             request.send().await.action("iam:DeleteRolePolicy").if_found()?;
         }
-        let profiles =
-            iam.list_instance_profiles_for_role().role_name(name).into_paginator().items().send();
-        for profile in profiles
-            .try_collect()
-            .await
-            .action("iam:ListInstanceProfilesForRole")
-            .if_found()?
-            .unwrap_or_default()
-        {
+        for profile in self.instance_profiles(account).await? {
             let request = iam
                 .remove_role_from_instance_profile()
                 .role_name(name)
-                .instance_profile_name(profile.instance_profile_name);
+                .instance_profile_name(profile);
             request.send().await.action("iam:RemoveRoleFromInstanceProfile").if_found()?;
         }
         Ok(())

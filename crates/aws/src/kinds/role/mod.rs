@@ -81,11 +81,14 @@ impl Roles {
     }
 
     fn trust(&self, spec: &RoleSpec, inputs: Inputs<'_>) -> Option<String> {
-        Some(spec.trust.document(&self.account.names.region, inputs)?.to_string())
+        Some(spec.trust.trusted(inputs)?.document(&self.account.names.region).to_string())
     }
 
     fn lacks_trust(&self, spec: &RoleSpec, role: &LiveRole, inputs: Inputs<'_>) -> bool {
-        !spec.trust.matches(&role.trust, &self.account.names.region, inputs)
+        !spec
+            .trust
+            .trusted(inputs)
+            .is_some_and(|it| it.matches(&role.trust, &self.account.names.region))
     }
 
     /// Writes the owner into an adopted role's description, so that the role can still be found
@@ -121,17 +124,15 @@ pub(crate) async fn all(
     wanted: &[(&str, &RoleSpec)],
 ) -> Result<Vec<Found<LiveRole>>> {
     let names = &account.names;
-    let pages = account.iam.list_roles().into_paginator().page_size(1000);
-    let all = pages.items().send().try_collect().await.action("iam:ListRoles")?;
+    let all = LiveRole::list(account).await?;
     let adopter = |name: &str| {
         wanted.iter().find(|(purpose, spec)| spec.adoption_name.is(name, &names.role(purpose)))
     };
     let candidates = all.iter().filter(|role| {
-        may_be_ours(names, &role.role_name, role.description().unwrap_or_default())
-            || adopter(&role.role_name).is_some()
+        may_be_ours(names, &role.name, &role.description) || adopter(&role.name).is_some()
     });
     let roles =
-        read_concurrently(candidates.map(|role| LiveRole::read(account, &role.role_name))).await?;
+        read_concurrently(candidates.map(|role| LiveRole::read(account, &role.name))).await?;
     let found = roles.into_iter().flatten().filter_map(|role| {
         let ownership = ownership(names, &role.tags);
         let name = match ownership {

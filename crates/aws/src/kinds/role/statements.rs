@@ -84,6 +84,10 @@ pub(super) fn of(policy: Option<&Value>) -> &[Value] {
     policy.map_or(&[], |it| as_list(&it["Statement"]))
 }
 
+pub(super) fn is_same(one: &Value, other: &Value) -> bool {
+    Statement::of(one) == Statement::of(other)
+}
+
 pub(super) fn diff(live: &[Value], wanted: &[Value]) -> Diff {
     let [live, wanted] =
         [live, wanted].map(|all| all.iter().map(Statement::of).collect::<Vec<_>>());

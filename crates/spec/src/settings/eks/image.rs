@@ -18,6 +18,9 @@ pub enum Family {
 }
 
 impl Family {
+    pub const ALL: [Self; 5] =
+        [Self::Al2023, Self::Al2, Self::Bottlerocket, Self::Windows, Self::Custom];
+
     /// The device that holds container images and pods, and its default size in GiB. Both are
     /// unknown for a custom AMI.
     pub fn main_disk(self) -> Option<(&'static str, u32)> {
@@ -76,6 +79,11 @@ impl Os {
 
     const fn new(family: Family, prefix: &'static str) -> Self {
         Self { family, prefix }
+    }
+
+    /// A value of `os` that has this family.
+    pub fn word_for(family: Family) -> Option<&'static str> {
+        SYSTEMS.iter().rfind(|(_, os)| os.family == family).map(|(word, _)| *word)
     }
 
     /// The AMI type for `Processor`, with drivers for its accelerator if there is such a type.
