@@ -14,6 +14,7 @@ mod needs;
 mod network_policy;
 mod objects;
 mod presets;
+mod recovery;
 mod release;
 mod service_accounts;
 mod storage_class;
@@ -23,7 +24,8 @@ mod values_from;
 pub use access::access_group;
 pub use aws::ROLE_ANNOTATION;
 pub use catalogue::{
-    CNI_POLICY, LOAD_BALANCER_CONTROLLER, Pods, agones, has_autoscaler, has_node_for_dns, pods,
+    CNI_POLICY, LOAD_BALANCER_CONTROLLER, Pods, agones, certificate_settings, has_autoscaler,
+    has_node_for_dns, pods, published_repository, settings_in,
 };
 pub use charts::charts_in_order;
 pub use objects::GeneratedObject;
@@ -37,6 +39,7 @@ use keelyard_spec::contents::Contents;
 pub use managed::{Managed, ManagedStage, POD_IDENTITY_AGENT};
 pub use needs::{CloudNeed, GoogleIdentity, GoogleRights, LogGroup, OpenPorts, WorkloadIdentity};
 pub use network_policy::{how_to_enforce_network_policies, is_network_policy_enforcer};
+pub use recovery::{irsa_role_in, pool_in};
 pub use release::{Release, ResourceOutput, Stage};
 pub use storage_class::StorageClass;
 pub use tls::{Certificate, CertificateSubject, SecretEntry};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use keelyard_spec::addons::Addon;
 use keelyard_spec::contents::Manifest;
 use keelyard_tools::{ChartOverrides, ChartSource, PublishedChart};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::context::{Context, merged, without_files};
 use crate::{Certificate, ValuesFrom, agones};
@@ -20,6 +20,8 @@ pub struct Release {
     pub after: Vec<String>,
     /// The chart. It has a version only if the file sets one.
     pub source: ChartSource,
+    /// The path of a local chart, relative to the cluster file.
+    pub(crate) path: Option<String>,
     /// The version to install first, if the file sets none.
     pub default_version: Option<String>,
     /// Whether a release that is installed at an older version is upgraded to `default_version`.
@@ -150,6 +152,7 @@ impl Release {
             stage: Stage::Chart,
             after: Vec::new(),
             source: ChartSource::of(&addon.chart, &context.contents.folder, published),
+            path: addon.chart.path().map(ToString::to_string),
             default_version: None,
             upgrades_to_default: false,
             kubernetes: context.minor(),
@@ -165,6 +168,16 @@ impl Release {
             other_namespaces: Vec::new(),
             certificates: Vec::new(),
             manifests: Vec::new(),
+        }
+    }
+
+    /// The settings `chart` and `repo`, without any credentials.
+    pub fn source_settings(&self) -> Value {
+        match self.source.without_login() {
+            ChartSource::Path(_) => json!({"chart": self.path}),
+            ChartSource::Remote { repository, chart, .. } => {
+                json!({"chart": chart, "repo": repository})
+            }
         }
     }
 

@@ -1,12 +1,15 @@
 //! X.509 certificates with their private keys.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rcgen::{KeyPair, PublicKeyData};
 use serde::{Deserialize, Serialize};
 use x509_parser::prelude::{GeneralName, X509Certificate};
+
+use crate::pki::CLOCK_SKEW;
 
 /// A certificate and its private key, both in PEM. It has no `Debug`, so the key cannot be logged.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +49,14 @@ impl Credential {
 
     pub fn expires(&self) -> Result<Timestamp> {
         expiry(&self.certificate)
+    }
+
+    /// How long a certificate that keelyard has issued was to be valid for, to the minute.
+    pub fn lifetime(&self) -> Result<Duration> {
+        let seconds = with_parsed(&self.certificate, |it| {
+            Ok(it.validity().not_after.timestamp().abs_diff(it.validity().not_before.timestamp()))
+        })?;
+        Ok(Duration::from_mins((seconds + 30) / 60).saturating_sub(CLOCK_SKEW))
     }
 
     /// The certificate's subject and public key, which stay the same when it is renewed.

@@ -16,7 +16,7 @@ use crate::Credential;
 
 const YEAR: Duration = Duration::from_hours(365 * 24);
 /// Certificates are backdated by this much, in case a machine's clock is behind.
-const CLOCK_SKEW: Duration = Duration::from_hours(1);
+pub(crate) const CLOCK_SKEW: Duration = Duration::from_hours(1);
 
 /// All of a cluster's long-lived secrets. It has no `Debug`, so they cannot be logged.
 #[derive(Clone, Serialize, Deserialize)]

@@ -20,7 +20,7 @@ pub use call::{Module, ModuleCall};
 use draft::Draft;
 pub use draft::{Assignment, Missing};
 pub use removed::removed_blocks;
-pub use running::import_running;
+pub use running::{documents, import_running};
 
 pub struct Imported {
     pub text: String,

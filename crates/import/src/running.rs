@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::draft::{Assignment, Draft};
 use crate::value::Value;
-use crate::{Budget, Imported, shape, tidy};
+use crate::{Budget, Imported, shape, tidy, yaml};
 
 /// `settings` has the keys of a cluster file, and [`missing::value`] for what could not be read.
 pub fn import_running(
@@ -26,6 +26,12 @@ pub fn import_running(
     draft.add_notes(notes);
     draft.add(file)?;
     draft.finish()
+}
+
+/// `objects` as the documents of one YAML file.
+pub fn documents(objects: &[Json]) -> String {
+    let each = objects.iter().map(|it| yaml::document(&it.clone().into()));
+    each.collect::<Vec<_>>().join("---\n")
 }
 
 fn convert(json: Json) -> Value {

@@ -11,5 +11,7 @@ pub struct RunningCluster {
     pub notes: Vec<String>,
     /// The value of the `keelyard-owner` label for the file that `settings` describe.
     pub owner: String,
+    /// Whether something else has created the cluster, so that the file is for `--adopt`.
+    pub is_to_adopt: bool,
     pub api: ApiAccess,
 }

@@ -3,14 +3,15 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use keelyard_spec::addons::{Agones, CertificateSettings, Exposure, GameServers};
+use keelyard_spec::addons::{Agones, CertificateSettings, Exposure, GameServers, LoadBalancerKind};
 use keelyard_spec::{Cluster, Name, Spanned, Target, overlay};
 use keelyard_tools::PublishedChart;
 use serde_json::{Value, json};
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::context::{Context, for_minor, merged};
 use crate::load_balancer::aws_annotations;
+use crate::recovery::exposure;
 use crate::release::ChartDefaults;
 use crate::tls::{STANDARD_LAYOUT, service_names};
 use crate::{
@@ -26,6 +27,7 @@ pub(super) const ADDON: Definition = Definition {
         ..Pods::NONE
     },
     bundle,
+    helm: Helm::with(&CHART, settings_in),
 };
 
 const CHART: ChartDefaults = ChartDefaults {
@@ -145,6 +147,19 @@ fn release(context: Context<'_>, settings: &Agones) -> Release {
         other_namespaces: namespaces,
         certificates: certificates(&allocator.certified),
         ..CHART.release(context, addon, values)
+    })
+}
+
+fn settings_in(values: &Value) -> Value {
+    let (servers, parts) = (&values["gameservers"], &values["agones"]);
+    let exposure = |service| exposure(service, "serviceType", LoadBalancerKind::Public);
+    json!({
+        "gameServers": {
+            "namespaces": Some(&servers["namespaces"]).filter(|it| **it != json!(["default"])),
+            "ports": format!("{}-{}", servers["minPort"], servers["maxPort"]),
+        },
+        "allocator": exposure(&parts["allocator"]["service"]),
+        "ping": exposure(&parts["ping"]["http"]),
     })
 }
 

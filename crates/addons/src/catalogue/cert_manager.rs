@@ -4,13 +4,17 @@ use keelyard_spec::contents::Manifest;
 use keelyard_tools::PublishedChart;
 use serde_json::json;
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::context::{Context, for_minor};
 use crate::release::ChartDefaults;
 use crate::{Bundle, Release, Stage};
 
-pub(super) const ADDON: Definition =
-    Definition { key: CHART.name, pods: |_| Pods { count: 3, ..Pods::NONE }, bundle };
+pub(super) const ADDON: Definition = Definition {
+    key: CHART.name,
+    pods: |_| Pods { count: 3, ..Pods::NONE },
+    bundle,
+    helm: Helm::plain(&CHART),
+};
 
 const CHART: ChartDefaults = ChartDefaults {
     name: "cert-manager",

@@ -4,7 +4,7 @@ use keelyard_spec::Cluster;
 use keelyard_tools::PublishedChart;
 use serde_json::{Value, json};
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::aws::{allow, annotated_account, only_if, pod_annotations};
 use crate::context::{Context, for_minor, merged};
 use crate::release::ChartDefaults;
@@ -14,6 +14,7 @@ pub(super) const ADDON: Definition = Definition {
     key: CHART.name,
     pods: |_| Pods { count: 1, precede_scale_up: true, ..Pods::NONE },
     bundle,
+    helm: Helm::plain(&CHART),
 };
 
 const CHART: ChartDefaults = ChartDefaults {

@@ -16,6 +16,7 @@ pub(super) const ADDON: Definition = Definition {
         ..Pods::NONE
     },
     bundle,
+    helm: None,
 };
 
 const TOLERATED_TAINT: &str = "CriticalAddonsOnly";

@@ -16,6 +16,7 @@ pub(super) const ADDON: Definition = Definition {
         ..Pods::NONE
     },
     bundle,
+    helm: None,
 };
 
 fn bundle(context: Context<'_>) -> Option<Bundle> {

@@ -5,14 +5,18 @@ use keelyard_spec::addons::Logging;
 use keelyard_tools::PublishedChart;
 use serde_json::json;
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::aws::{EKS_CHARTS, allow, annotated_account, arn, pod_annotations};
 use crate::context::{Context, merged};
 use crate::release::ChartDefaults;
 use crate::{Bundle, CloudNeed, KUBE_SYSTEM, LogGroup, Stage};
 
-pub(super) const ADDON: Definition =
-    Definition { key: CHART.name, pods: |_| Pods { added_per_node: 1, ..Pods::NONE }, bundle };
+pub(super) const ADDON: Definition = Definition {
+    key: CHART.name,
+    pods: |_| Pods { added_per_node: 1, ..Pods::NONE },
+    bundle,
+    helm: Helm::plain(&CHART),
+};
 
 const CHART: ChartDefaults = ChartDefaults {
     name: "fluent-bit",

@@ -1,18 +1,19 @@
 //! The NGINX ingress controller.
 
-use keelyard_spec::addons::{Exposure, IngressNginx};
+use keelyard_spec::addons::{Exposure, IngressNginx, LoadBalancerKind};
 use keelyard_tools::PublishedChart;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::context::Context;
 use crate::release::ChartDefaults;
-use crate::{Bundle, ResourceOutput, Stage, firewall};
+use crate::{Bundle, ResourceOutput, Stage, firewall, recovery};
 
 pub(super) const ADDON: Definition = Definition {
     key: CHART.name,
     pods: |_| Pods { count: 1, memory_mib: 90, ..Pods::NONE },
     bundle,
+    helm: Helm::with(&CHART, settings_in),
 };
 
 const CHART: ChartDefaults = ChartDefaults {
@@ -45,4 +46,8 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
     }
     let webhook = firewall::webhook(context, "nginx-webhook", addon, WEBHOOK_PORT);
     Some(Bundle::from(release).needing(webhook))
+}
+
+fn settings_in(values: &Value) -> Value {
+    recovery::exposure(&values["controller"]["service"], "type", LoadBalancerKind::Public)
 }

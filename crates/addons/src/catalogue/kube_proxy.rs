@@ -7,7 +7,8 @@ use crate::context::Context;
 use crate::{Bundle, Managed, ManagedStage};
 
 /// EKS runs kube-proxy on every node even without this add-on, so the add-on adds no pods.
-pub(super) const ADDON: Definition = Definition { key: "kube-proxy", pods: |_| Pods::NONE, bundle };
+pub(super) const ADDON: Definition =
+    Definition { key: "kube-proxy", pods: |_| Pods::NONE, bundle, helm: None };
 
 const STAGE: ManagedStage = ManagedStage::BeforeNodes;
 

@@ -5,7 +5,7 @@ use keelyard_spec::eks::Region;
 use keelyard_tools::PublishedChart;
 use serde_json::{Value, json};
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::aws::{EKS_CHARTS, allow, annotated_account, arn, only_if, pod_annotations};
 use crate::context::{Context, merged};
 use crate::release::ChartDefaults;
@@ -14,8 +14,12 @@ use crate::{Bundle, KUBE_SYSTEM, Release, ResourceOutput, Stage};
 pub const NAME: &str = "aws-load-balancer-controller";
 const ELB: &str = "elasticloadbalancing";
 
-pub(super) const ADDON: Definition =
-    Definition { key: NAME, pods: |_| Pods { count: 2, ..Pods::NONE }, bundle };
+pub(super) const ADDON: Definition = Definition {
+    key: NAME,
+    pods: |_| Pods { count: 2, ..Pods::NONE },
+    bundle,
+    helm: Helm::plain(&CHART),
+};
 
 const CHART: ChartDefaults = ChartDefaults {
     name: NAME,

@@ -3,7 +3,7 @@
 use keelyard_tools::PublishedChart;
 use serde_json::json;
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::context::Context;
 use crate::release::ChartDefaults;
 use crate::{Bundle, KUBE_SYSTEM, Stage};
@@ -12,6 +12,7 @@ pub(super) const ADDON: Definition = Definition {
     key: CHART.name,
     pods: |_| Pods { count: 1, memory_mib: 200, ..Pods::NONE },
     bundle,
+    helm: Helm::plain(&CHART),
 };
 
 const CHART: ChartDefaults = ChartDefaults {

@@ -17,14 +17,19 @@ mod metrics_server;
 mod open_match;
 mod vpc_cni;
 
+use std::time::Duration;
+
 pub use cluster_autoscaler::has_autoscaler;
 pub use coredns::has_node_for_dns;
 use keelyard_spec::Cluster;
+use keelyard_tools::PublishedChart;
 pub use load_balancer_controller::NAME as LOAD_BALANCER_CONTROLLER;
+use serde_json::{Value, json};
 pub use vpc_cni::CNI_POLICY;
 
 use crate::Bundle;
 use crate::context::Context;
+use crate::release::ChartDefaults;
 
 /// The add-ons of one stage are installed in this order.
 const ADDONS: &[Definition] = &[
@@ -49,6 +54,27 @@ struct Definition {
     pods: fn(&Cluster) -> Pods,
     /// Returns what to install, or `None` if the cluster does not have this add-on.
     bundle: fn(Context<'_>) -> Option<Bundle>,
+    /// `None` for an EKS managed add-on.
+    helm: Option<Helm>,
+}
+
+/// What an import needs to know about an add-on that Helm installs.
+struct Helm {
+    published: PublishedChart,
+    /// Returns the add-on's own settings that have given the values of its release.
+    settings_in: fn(&Value) -> Value,
+}
+
+impl Helm {
+    /// For an add-on that has only the settings that all have.
+    const fn plain(chart: &ChartDefaults) -> Option<Self> {
+        Self::with(chart, |_| json!({}))
+    }
+
+    #[expect(clippy::unnecessary_wraps, reason = "this is the value of `Definition::helm`")]
+    const fn with(chart: &ChartDefaults, settings_in: fn(&Value) -> Value) -> Option<Self> {
+        Some(Self { published: chart.published, settings_in })
+    }
 }
 
 /// What an add-on's pods request from the nodes, with the default values of its chart.
@@ -85,6 +111,45 @@ impl Pods {
 /// The pods of the add-on `key` as `file` configures it, or `None` if keelyard does not know `key`.
 pub fn pods(file: &Cluster, key: &str) -> Option<Pods> {
     ADDONS.iter().find(|addon| addon.key == key).map(|addon| (addon.pods)(file))
+}
+
+/// The settings of the add-on `key` that have given `values`, apart from those that all add-ons have.
+pub fn settings_in(key: &str, values: &Value) -> Value {
+    let helm = ADDONS.iter().find(|addon| addon.key == key).and_then(|it| it.helm.as_ref());
+    helm.map_or(json!({}), |it| (it.settings_in)(values))
+}
+
+/// The settings of the add-on `key` whose Service has a certificate with further `names`, and perhaps
+/// another `lifetime`. `secrets` has the namespace and the name of each certificate in the cluster.
+pub fn certificate_settings(
+    key: &str,
+    names: &[String],
+    lifetime: Option<Duration>,
+    secrets: &[(&str, &str)],
+) -> Value {
+    let mut settings = json!({
+        "names": (!names.is_empty()).then_some(names),
+        "certificateLifetime": lifetime.map(in_largest_unit),
+    });
+    if key != open_match::ADDON.key {
+        return json!({"allocator": settings});
+    }
+    let clients = secrets.iter().filter(|(_, name)| *name == open_match::CLIENT).map(|(it, _)| it);
+    settings["clientNamespaces"] =
+        json!(Some(clients.collect::<Vec<_>>()).filter(|it| !it.is_empty()));
+    settings
+}
+
+fn in_largest_unit(duration: Duration) -> String {
+    let (minutes, units) = (duration.as_secs() / 60, [(24 * 60, 'd'), (60, 'h')]);
+    let (size, unit) = units.into_iter().find(|(size, _)| minutes % size == 0).unwrap_or((1, 'm'));
+    format!("{}{unit}", minutes / size)
+}
+
+/// The repository of an add-on's chart, by the chart's name.
+pub fn published_repository(chart: &str) -> Option<&'static str> {
+    let mut all = ADDONS.iter().filter_map(|it| Some(it.helm.as_ref()?.published));
+    all.find(|it| it.chart == chart).map(|it| it.repository)
 }
 
 pub(crate) fn bundles(context: Context<'_>) -> impl Iterator<Item = Bundle> {

@@ -9,7 +9,8 @@ use crate::context::{Context, merged};
 use crate::{Bundle, Managed, ManagedStage};
 
 /// EKS runs the plugin on every node even without this add-on, so the add-on adds no pods.
-pub(super) const ADDON: Definition = Definition { key: "vpc-cni", pods: |_| Pods::NONE, bundle };
+pub(super) const ADDON: Definition =
+    Definition { key: "vpc-cni", pods: |_| Pods::NONE, bundle, helm: None };
 
 /// The AWS managed policy that the plugin needs, on its own role or on that of the nodes.
 pub const CNI_POLICY: &str = "AmazonEKS_CNI_Policy";

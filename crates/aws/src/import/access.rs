@@ -32,7 +32,7 @@ impl Grant<'_> {
         match (&mut self.scope, scope) {
             (_, Scope::Cluster) => {}
             (Scope::Namespaces(own), Scope::Namespaces(other)) => {
-                own.retain(|it| other.contains(it))
+                own.retain(|it| other.contains(it));
             }
             (Scope::Cluster, _) => self.scope = scope.clone(),
         }

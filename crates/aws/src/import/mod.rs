@@ -69,6 +69,7 @@ pub async fn import(
     let settings = importer.settings(stack.as_deref());
     Ok(RunningCluster {
         settings,
+        is_to_adopt: claim == Claim::Adopts,
         notes: importer.notes.into_inner(),
         api: kubernetes::connect(&account).await?,
         owner: account.names.owner.clone(),

@@ -1,7 +1,5 @@
 //! The VPC: its layout if keelyard has created it, and otherwise the ids of its subnets.
 
-use std::collections::BTreeSet;
-
 use aws_sdk_ec2::types::RouteTable;
 use ipnet::Ipv4Net;
 use keelyard_cloud::{sorted, unless_empty};
@@ -119,7 +117,7 @@ impl Importer<'_> {
         let is_public = own.iter().all(|it| network.is_public(it) && it.state.assigns_public_ips);
         let (tier, zones) = (self.tier(is_public), sorted(own.iter().map(|it| &it.state.zone)));
         let in_zones = tier.iter().filter(|it| zones.contains(&it.state.zone)).map(|it| &it.id);
-        if BTreeSet::from_iter(in_zones) != BTreeSet::from_iter(&group.subnets) {
+        if sorted(in_zones) != group.subnets {
             return json!({"public": is_public, "eks": {"subnets": group.subnets}});
         }
         json!({"public": is_public, "zones": (own.len() < tier.len()).then_some(zones)})

@@ -128,7 +128,7 @@ impl Importer<'_> {
         let processor = self.live.instance_types.processor(&group.instance_types);
         let os = AmiType::new(name).and_then(|it| it.os_on(processor));
         json!({
-            "os": os.filter(|it| Some(*it) != Os::word_for(Family::Al2023).into()),
+            "os": os.filter(|it| Some(*it) != Os::word_for(Family::Al2023)),
             "amiType": os.is_none().then_some(name),
             "kubernetes": minor.filter(|it| *it != format!("1.{}", self.live.cluster.minor)),
         })

@@ -133,7 +133,7 @@ impl Install<'_, '_> {
                 &next,
                 offline.as_ref(),
             );
-            stored.complete(client, &provenance, manifest.as_deref()).await?;
+            stored.complete(client, self.desired, &provenance, manifest.as_deref()).await?;
         }
         outcome?;
         let stored = stored.context("Helm succeeded, but stored no new revision of the release")?;

@@ -71,6 +71,13 @@ pub(crate) async fn all(
     Ok(records)
 }
 
+/// The last revision of every release in the cluster, whoever has installed it.
+pub(crate) async fn every(client: &Client) -> Result<Vec<Record>> {
+    let last = last_revisions(&Api::all(client.clone()), "").await?;
+    let records = read_concurrently(last.values().map(|revision| Record::load(client, revision)));
+    Ok(records.await?.into_iter().flatten().collect())
+}
+
 impl Releases {
     pub(super) async fn found(
         &self,

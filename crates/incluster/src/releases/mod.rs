@@ -37,11 +37,11 @@ use keelyard_engine::{
 use keelyard_spec::Cluster;
 use keelyard_target::ResourceOutputs;
 use keelyard_tools::ClusterAccess;
-pub(crate) use list::{LiveRelease, all};
+pub(crate) use list::{LiveRelease, all, every};
 pub(crate) use pending::PendingReleases;
 use preview::Preview;
 pub(crate) use readiness::Readiness;
-pub(crate) use record::Record;
+pub(crate) use record::{Record, Status};
 pub use record::{ReleaseName, names};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -144,8 +144,7 @@ impl Releases {
             return self.install(desired, Some(record), job).await;
         }
         if !record.has_owner_label(&self.context.owner_label) {
-            let labels = record::labels(desired, &self.context.owner_label)?;
-            record.label(&self.context.client().await?, &labels).await?;
+            record.adopt(&self.context.client().await?, desired, &self.context.owner_label).await?;
         }
         self.repair_drift(record, job).await?;
         Ok(current.clone())

@@ -19,7 +19,7 @@ const MAX_SIZE: usize = 128 << 10;
 
 /// Holds only keys and object names, never a value.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Provenance {
+pub(crate) struct Provenance {
     /// The keys of the values that did not come from a values file, each mapped to `true`.
     #[serde(rename = "openValues")]
     public_values: Value,

@@ -31,6 +31,8 @@ use crate::errors::failure;
 const CHART_LABEL: &str = "keelyard-chart";
 const STAGE_LABEL: &str = "keelyard-stage";
 const LOAD_BALANCERS_LABEL: &str = "keelyard-awaits-balancers";
+/// The annotation with the settings `chart` and `repo`, which Helm does not record.
+const SOURCE_ANNOTATION: &str = "keelyard/source";
 
 /// One revision of a release, usually the latest. It has no `Debug`, because its values may be
 /// secret.
@@ -42,8 +44,10 @@ pub(crate) struct Record {
     pub(crate) values: Value,
     pub(crate) rendering: Rendering,
     /// `None` if keelyard did not create this revision, or was interrupted before it annotated it.
-    pub(super) provenance: Option<Provenance>,
+    pub(crate) provenance: Option<Provenance>,
     pub(crate) first_deployed: Option<jiff::Timestamp>,
+    /// The settings `chart` and `repo`, if keelyard has recorded them.
+    pub(crate) source: Option<Value>,
     secret: String,
     labels: BTreeMap<String, String>,
 }
@@ -146,6 +150,10 @@ pub(super) fn labels(
     ])
 }
 
+fn source_annotation(desired: &Release) -> (String, String) {
+    (SOURCE_ANNOTATION.to_owned(), desired.source_settings().to_string())
+}
+
 /// A hash of a local chart's files, or of a remote chart's location without its version.
 fn source_hash(source: &ChartSource) -> anyhow::Result<String> {
     let mut source = source.clone();
@@ -228,6 +236,11 @@ impl Record {
                 .annotations()
                 .get(provenance::ANNOTATION)
                 .and_then(|it| serde_json::from_str(it).ok()),
+            source: secret
+                .annotations()
+                .get(SOURCE_ANNOTATION)
+                .and_then(|it| serde_json::from_str(it).ok())
+                .filter(Value::is_object),
             first_deployed: info.first_deployed.parse().ok(),
             secret: secret.name_any(),
             labels: secret.labels().clone(),
@@ -241,12 +254,12 @@ impl Record {
     }
 
     /// The revision's values that are known not to come from a values file.
-    pub(super) fn public_values(&self) -> Value {
+    pub(crate) fn public_values(&self) -> Value {
         self.provenance.as_ref().map(|it| it.public_among(&self.values)).unwrap_or_default()
     }
 
     /// The places of the secrets that `valuesFrom` gave this revision.
-    pub(super) fn secret_paths(&self) -> Vec<ValuePath> {
+    pub(crate) fn secret_paths(&self) -> Vec<ValuePath> {
         self.provenance.iter().flat_map(Provenance::secret_paths).collect()
     }
 
@@ -254,13 +267,13 @@ impl Record {
         self.secret == other.secret
     }
 
-    pub(super) fn has_owner_label(&self, owner_label: &str) -> bool {
+    pub(crate) fn has_owner_label(&self, owner_label: &str) -> bool {
         self.labels.get(OWNER_LABEL).is_some_and(|it| it == owner_label)
     }
 
     /// Whether this revision was installed from `source`. An unreadable chart counts as different,
     /// so that Helm runs and reports the error.
-    pub(super) fn is_from(&self, source: &ChartSource) -> bool {
+    pub(crate) fn is_from(&self, source: &ChartSource) -> bool {
         let is_labelled = |it| {
             source_hash(it)
                 .is_ok_and(|source_hash| self.labels.get(CHART_LABEL) == Some(&source_hash))
@@ -277,12 +290,19 @@ impl Record {
         !self.has_known_origin() && chart.rsplit('/').next() == Some(&self.chart.name)
     }
 
-    pub(super) fn has_known_origin(&self) -> bool {
+    pub(crate) fn has_known_origin(&self) -> bool {
         self.labels.contains_key(CHART_LABEL)
     }
 
-    pub(super) fn stage(&self) -> Option<Stage> {
+    pub(crate) fn stage(&self) -> Option<Stage> {
         Stage::from_label(self.labels.get(STAGE_LABEL)?)
+    }
+
+    /// Flux labels each object of a release that it installs:
+    /// <https://fluxcd.io/flux/components/helm/helmreleases/>
+    pub(crate) fn is_managed_by_flux(&self) -> bool {
+        let mut labels = self.rendering.objects.iter().map(|it| &it.object["metadata"]["labels"]);
+        labels.any(|it| it.get("helm.toolkit.fluxcd.io/name").is_some())
     }
 
     pub(super) fn is_addon(&self) -> bool {
@@ -314,18 +334,21 @@ impl Record {
         .await
     }
 
-    /// Adds the provenance annotation. If `manifest` is given, it replaces the manifest that Helm
+    /// Adds the annotations of keelyard. If `manifest` is given, it replaces the manifest that Helm
     /// stored.
     pub(super) async fn complete(
         &self,
         client: &Client,
+        desired: &Release,
         provenance: &Provenance,
         manifest: Option<&str>,
     ) -> Result<()> {
         self.edit(client, |payload, secret| {
             let annotation =
                 provenance.to_annotation().map(|it| (provenance::ANNOTATION.to_owned(), it));
-            secret.annotations_mut().extend(annotation);
+            secret
+                .annotations_mut()
+                .extend(annotation.into_iter().chain([source_annotation(desired)]));
             if let Some(manifest) = manifest {
                 payload["manifest"] = manifest.into();
             }
@@ -350,10 +373,18 @@ impl Record {
     }
 
     /// Adopts the release by labelling its record, and leaves its objects untouched.
-    pub(super) async fn label(&self, client: &Client, labels: &[(&str, String)]) -> Result<()> {
+    pub(super) async fn adopt(
+        &self,
+        client: &Client,
+        desired: &Release,
+        owner_label: &str,
+    ) -> Result<()> {
         let api = Api::<Secret>::namespaced(client.clone(), &self.namespace);
         let mut secret = api.get(&self.secret).await.map_err(failure)?;
-        secret.labels_mut().extend(labels.iter().map(|(key, it)| ((*key).to_owned(), it.clone())));
+        secret
+            .labels_mut()
+            .extend(labels(desired, owner_label)?.map(|(key, it)| (key.to_owned(), it)));
+        secret.annotations_mut().extend([source_annotation(desired)]);
         self.rewrite(&api, &secret).await
     }
 

@@ -29,6 +29,8 @@ pub(crate) enum ImportSource {
         /// Import what the cluster file with this `stack` has added to the cluster
         #[arg(long, value_name = "NAME")]
         stack: Option<Name>,
+        #[command(flatten)]
+        manifests: Manifests,
     },
     /// Import a running GKE cluster, without changing it
     Gke {
@@ -41,6 +43,8 @@ pub(crate) enum ImportSource {
         /// The cluster's name
         #[arg(long, value_name = "NAME")]
         cluster: String,
+        #[command(flatten)]
+        manifests: Manifests,
     },
     /// Import an eksctl config file
     Eksctl {
@@ -83,4 +87,11 @@ pub(crate) enum ImportSource {
         #[arg(long, conflicts_with = "assignments")]
         removed: bool,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct Manifests {
+    /// Write the objects that keelyard has applied from `manifests` to this new file
+    #[arg(long = "manifests", value_name = "FILE")]
+    pub(crate) path: Option<String>,
 }

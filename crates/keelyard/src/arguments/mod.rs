@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 pub(crate) use files::{DEFAULT_FILE, File, Files};
-pub(crate) use import::{Import, ImportSource};
+pub(crate) use import::{Import, ImportSource, Manifests};
 use keelyard_incluster::Finalizers;
 use keelyard_run::{Options, Permissions};
 use keelyard_spec::RehearsalOptions;

@@ -1,27 +1,32 @@
 //! `keelyard import`, which prints a cluster file for a running cluster, an eksctl file, or the
 //! calls of Terraform modules.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use keelyard_import::terraform::{self, Arguments, FoundCalls};
 use keelyard_import::{Assignment, Budget, Imported, Missing, ModuleCall};
+use keelyard_incluster::summarize_names;
+use keelyard_spec::missing;
 use keelyard_target::RunningCluster;
+use serde_json::Value;
 
 use super::block_on;
-use crate::arguments::{Import, ImportSource};
+use crate::arguments::{Import, ImportSource, Manifests};
 use crate::exit::Exit;
 use crate::{clouds, ui};
 
 pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
     let budget = &Budget::default();
     match source {
-        ImportSource::Eks { region, cluster, stack } => {
+        ImportSource::Eks { region, cluster, stack, manifests } => {
             let cluster = clouds::import_eks(region, &cluster, stack.as_ref());
-            print_file(block_on(import_running(cluster, &assignments, budget))?)?;
+            print_file(block_on(import_running(cluster, &manifests, &assignments, budget))?)?;
         }
-        ImportSource::Gke { project, location, cluster } => {
+        ImportSource::Gke { project, location, cluster, manifests } => {
             clouds::prepare_gke();
             let cluster = clouds::import_gke(&project, &location, &cluster);
-            print_file(block_on(import_running(cluster, &assignments, budget))?)?;
+            print_file(block_on(import_running(cluster, &manifests, &assignments, budget))?)?;
         }
         ImportSource::Eksctl { file, variables } => {
             anyhow::bail!("cannot import {} with {variables:?}", file.display());
@@ -50,11 +55,43 @@ pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
 
 async fn import_running(
     cluster: impl Future<Output = Result<RunningCluster>>,
+    manifests: &Manifests,
     assignments: &[Assignment],
     budget: &Budget,
 ) -> Result<Imported> {
-    let RunningCluster { settings, notes, .. } = Box::pin(cluster).await?;
+    let mut cluster = Box::pin(cluster).await?;
+    let objects = Box::pin(keelyard_incluster::import(&mut cluster)).await?;
+    let RunningCluster { mut settings, mut notes, .. } = cluster;
+    if objects.is_empty() {
+        let unused = manifests.path.iter();
+        notes.extend(
+            unused.map(|it| format!("{it} was not written, because no manifest was found")),
+        );
+    } else {
+        let others = settings["manifests"].as_array().cloned().unwrap_or_default();
+        settings["manifests"] = [save(&objects, manifests)?].into_iter().chain(others).collect();
+    }
     keelyard_import::import_running(settings, notes, assignments, budget)
+}
+
+/// Writes `objects` to the file that `--manifests` names, and returns their entry in `manifests`.
+fn save(objects: &[Value], Manifests { path }: &Manifests) -> Result<Value> {
+    let Some(path) = path else {
+        let titles = objects.iter().map(|it| {
+            [&it["kind"], &it["metadata"]["name"]]
+                .map(|it| it.as_str().unwrap_or_default())
+                .join(" ")
+        });
+        let reason = format!(
+            "keelyard has applied {} from manifests, which `--manifests FILE` would write out",
+            summarize_names(&titles.collect::<Vec<_>>())
+        );
+        return Ok(missing::value("the cluster", &reason));
+    };
+    ensure!(!Path::new(path).exists(), "{path} exists already, and an import overwrites nothing");
+    let text = keelyard_import::documents(objects);
+    keelyard_store::write_private(Path::new(path), text.as_bytes())?;
+    Ok(path.as_str().into())
 }
 
 fn print_file(Imported { text, notes, missing }: Imported) -> Result<()> {

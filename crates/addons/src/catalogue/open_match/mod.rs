@@ -2,12 +2,13 @@
 //! Redis images have been deleted, so keelyard overrides some of its templates. See
 //! <https://github.com/googleforgames/open-match/issues/1790>.
 
-use keelyard_spec::addons::{OpenMatch, Redis};
+use keelyard_spec::addons::{LoadBalancerKind, OpenMatch, Redis};
 use keelyard_tools::{ChartOverrides, PublishedChart};
 use serde_json::{Value, json};
 
-use super::{Definition, Pods};
+use super::{Definition, Helm, Pods};
 use crate::context::{Context, merged};
+use crate::recovery::exposure;
 use crate::release::ChartDefaults;
 use crate::tls::service_names;
 use crate::{Certificate, CertificateSubject, Release, SecretEntry, Stage};
@@ -16,12 +17,15 @@ pub(super) const ADDON: Definition = Definition {
     key: CHART.name,
     pods: |file| file.addons.open_match.as_deref().map_or(Pods::NONE, pods),
     bundle: |context| Some(release(context, context.file.addons.open_match.as_ref()?).into()),
+    helm: Helm::with(&CHART, settings_in),
 };
 
 const NAMESPACE: &str = "open-match";
 /// The Service that has the load balancer, whether that is public or internal.
 const PUBLIC_SERVICE: &str = "open-match-frontend-public";
 /// The name of the Service and the Secret in `redis.yaml.tpl`.
+/// The Secret with a client certificate, in each of `clientNamespaces`.
+pub(super) const CLIENT: &str = "open-match-tls";
 const REDIS: &str = "open-match-redis";
 const REDIS_IMAGE: &str = "docker.io/library/redis:7.2.16-alpine";
 const SERVICES: [&str; 7] =
@@ -91,6 +95,26 @@ fn release(context: Context<'_>, settings: &OpenMatch) -> Release {
     }
 }
 
+fn settings_in(values: &Value) -> Value {
+    let (core, customize) = (&values["open-match-core"], &values["open-match-customize"]);
+    let (redis, evaluator) = (&core["redis"], &customize["evaluator"]["enabled"]);
+    let external = json!({
+        "host": redis["hostname"],
+        "port": redis["port"],
+        "passwordSecret": values["redis"]["fullnameOverride"],
+    });
+    json!({
+        "core": core["enabled"],
+        "customize": customize["enabled"],
+        "evaluator": (*evaluator != customize["enabled"]).then_some(evaluator),
+        "override": values["open-match-override"]["enabled"],
+        "swaggerUi": core["swaggerui"]["enabled"],
+        "tls": values["global"]["tls"]["enabled"],
+        "frontend": exposure(&values["keelyard"]["frontend"], "type", LoadBalancerKind::Internal),
+        "redis": (redis["hostname"] != REDIS).then_some(external),
+    })
+}
+
 fn connection(external: Option<&Redis>) -> Value {
     let (host, port) = external.map_or((REDIS, 6379), |it| (&it.host, it.port));
     let mut values =
@@ -139,7 +163,7 @@ fn certificates(OpenMatch { certified, client_namespaces, .. }: &OpenMatch) -> V
         let hosts = vec![format!("*.{namespace}.svc"), format!("*.{namespace}.svc.cluster.local")];
         Certificate {
             subject: Some(CertificateSubject { hosts, service: None, lifetime }),
-            ..Certificate::for_client(namespace.as_str(), "open-match-tls", lifetime)
+            ..Certificate::for_client(namespace.as_str(), CLIENT, lifetime)
         }
     });
     own.into_iter().chain(clients).collect()

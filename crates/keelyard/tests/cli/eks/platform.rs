@@ -42,6 +42,8 @@ fn one_apply_creates_and_one_destroy_deletes_both_cloud_resources_and_releases()
     file["addons"]["fluent-bit"]["role"] = json!({"identity": "irsa"});
     // No pod runs in this test, so the built-in Redis would never be ready.
     file["addons"]["open-match"]["redis"] = json!({"host": "redis.example.com"});
+    file["addons"]["agones"]["allocator"]["names"] = json!(["allocate.example.com"]);
+    file["addons"]["agones"]["allocator"]["certificateLifetime"] = json!("90d");
     project.write("keelyard.yaml", file.to_string());
 
     let mut released = Vec::new();
@@ -57,6 +59,11 @@ fn one_apply_creates_and_one_destroy_deletes_both_cloud_resources_and_releases()
     let output = with_controller("apply --yes").exits(0, "arena is ready");
     project.keelyard("plan --exit-code").exits(0, "No changes.");
     assert_eq!(sandbox.releases(), CHARTS.map(|name| format!("{name} 1 deployed")));
+    // The rest of the test runs with the imported file.
+    let notes = project.import_running("");
+    project.keelyard("plan --exit-code").exits(0, "No changes.");
+    let imported = project.read("keelyard.yaml");
+    assert!(notes.is_empty() && !imported.contains("values"), "{notes}{imported}");
     let order = [
         "addon vpc-cni",
         "pool system",

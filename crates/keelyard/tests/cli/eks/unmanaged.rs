@@ -77,8 +77,9 @@ impl Unmanaged {
     /// Creates an IAM role, and returns its ARN.
     pub(crate) fn role(&self, name: &str, service: &str, policies: &[&str]) -> String {
         let principal = json!({"Service": format!("{service}.amazonaws.com")});
-        let statement =
-            json!({"Effect": "Allow", "Principal": principal, "Action": "sts:AssumeRole"});
+        let tagging = (service == "pods.eks").then_some("sts:TagSession");
+        let actions: Vec<_> = ["sts:AssumeRole"].into_iter().chain(tagging).collect();
+        let statement = json!({"Effect": "Allow", "Principal": principal, "Action": actions});
         let trust = json!({"Version": "2012-10-17", "Statement": [statement]}).to_string();
         let role = self
             .call("iam:CreateRole", json!({"RoleName": name, "AssumeRolePolicyDocument": trust}));
@@ -91,6 +92,10 @@ impl Unmanaged {
 
     pub(crate) fn node_role(&self, name: &str) -> String {
         self.role(name, "ec2", &["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly"])
+    }
+
+    pub(crate) fn pod_role(&self, name: &str) -> String {
+        self.role(name, "pods.eks", &[])
     }
 
     pub(crate) fn cluster(self, name: &str, version: &str) -> Self {

@@ -6,8 +6,12 @@ mod adopted_gke;
 #[cfg(target_os = "linux")]
 mod adopted_release;
 mod command;
+mod foreign_eks;
 #[cfg(target_os = "linux")]
 mod limits;
+mod round_trip_eks;
+#[cfg(target_os = "linux")]
+mod running_releases;
 mod state;
 
 use crate::support::Project;

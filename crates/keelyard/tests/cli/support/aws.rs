@@ -87,7 +87,7 @@ impl OnAws {
     }
 
     fn name(&self) -> &str {
-        self.settings["name"].as_str().unwrap()
+        self.settings["eks"].get("clusterName").unwrap_or(&self.settings["name"]).as_str().unwrap()
     }
 
     fn region(&self) -> &str {
@@ -108,6 +108,16 @@ impl OnAws {
         let trust = json!({"Version": "2012-10-17", "Statement": [statement]}).to_string();
         let params = json!({"RoleName": name, "AssumeRolePolicyDocument": trust});
         text(&self.call("iam:CreateRole", params)["Role"]["Arn"])
+    }
+
+    /// Replaces the cluster file with the import of the cluster, and returns the standard error.
+    #[track_caller]
+    pub(crate) fn import_running(&self, flags: &str) -> String {
+        let (region, name) = (self.region(), self.name());
+        let ran = self.keelyard(&format!("import eks --region {region} --cluster {name} {flags}"));
+        let stderr = ran.stderr.clone();
+        self.write("keelyard.yaml", ran.ok());
+        stderr
     }
 
     /// The id of the resource that plans call `name`.
