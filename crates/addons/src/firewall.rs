@@ -7,12 +7,27 @@ use keelyard_spec::{FirewallRule, Name, Ports, Protocol, Span, Spanned, Target, 
 use crate::context::Context;
 use crate::{CloudNeed, OpenPorts, agones};
 
+/// The admission webhook of an add-on, and the firewall rule that opens its port.
+pub struct Webhook {
+    /// The add-on's key in the cluster file.
+    pub addon: &'static str,
+    pub rule: &'static str,
+    pub port: u16,
+}
+
+impl Webhook {
+    pub(crate) const AGONES: Self =
+        Self { addon: "agones", rule: "agones-webhook", port: agones::WEBHOOK_PORT };
+    pub(crate) const NGINX: Self =
+        Self { addon: "ingress-nginx", rule: "nginx-webhook", port: 8443 };
+    pub const ALL: [Self; 2] = [Self::AGONES, Self::NGINX];
+}
+
 /// Lets the control plane call an admission webhook on the add-on's nodes.
 pub(crate) fn webhook(
     context: Context<'_>,
-    name: &'static str,
+    &Webhook { rule, port, .. }: &Webhook,
     addon: &Addon,
-    port: u16,
 ) -> Option<CloudNeed> {
     let is_filtered = match &context.file.target {
         Target::Eks(_) => true,
@@ -22,7 +37,7 @@ pub(crate) fn webhook(
     };
     let ports = Ports::Range { first: port, last: port, protocol: Protocol::Tcp };
     let pools = addon.pool.clone().map(|pool| vec![pool]);
-    is_filtered.then(|| open(name, pools, vec![ports], [TrafficSource::ControlPlane]))
+    is_filtered.then(|| open(rule, pools, vec![ports], [TrafficSource::ControlPlane]))
 }
 
 /// Lets players reach the game servers on the game pools.

@@ -26,6 +26,7 @@ pub use catalogue::{
     CNI_POLICY, LOAD_BALANCER_CONTROLLER, Pods, agones, has_autoscaler, has_node_for_dns, pods,
 };
 pub use charts::charts_in_order;
+pub use firewall::Webhook;
 pub use objects::GeneratedObject;
 pub use presets::StatedPermissions;
 pub use service_accounts::GOOGLE_ACCOUNT_ANNOTATION;

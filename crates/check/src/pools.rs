@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use keelyard_spec::gke::Gke;
 use keelyard_spec::rules;
 use keelyard_spec::{
     Cluster, CountOrPercent, Diagnostic, Diagnostics, Name, Size, Spanned, Target,
@@ -11,15 +12,12 @@ use crate::findings::{Positioned, invalid};
 
 /// This leaves room in a host name for the generation and the node's number.
 const LONGEST_NAME: usize = 40;
-/// GKE allows 39 characters, and the generation's suffix takes the rest. See
-/// <https://github.com/hashicorp/terraform-provider-google/issues/17504>.
-const LONGEST_ON_GKE: usize = 35;
 
 pub(crate) fn check(cluster: &Cluster, report: &mut Diagnostics) {
     for (name, pool) in cluster.pools.iter() {
         let (rule, longest) = match cluster.target {
             Target::Eks(_) => (rules::NODEGROUP_NAME_LENGTH, LONGEST_NAME),
-            Target::Gke(_) => (rules::GKE_NAME_LENGTH, LONGEST_ON_GKE),
+            Target::Gke(_) => (rules::GKE_NAME_LENGTH, Gke::LONGEST_POOL_NAME),
             Target::Ignition(_) | Target::Local(_) => (rules::NAME_TOO_LONG, LONGEST_NAME),
         };
         let length = name.as_str().len();

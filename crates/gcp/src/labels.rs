@@ -24,6 +24,9 @@ pub(crate) const NODES_OUTDATED: &str = "keelyard-nodes-outdated";
 /// has left the file from a key that GKE has added.
 pub(crate) const METADATA_KEYS: &str = "keelyard-metadata-keys";
 
+/// The label that Config Connector puts on the resources that it manages.
+pub(crate) const CONFIG_CONNECTOR: &str = "managed-by-cnrm";
+
 /// The ownership labels, together with the file's `tags`.
 pub(crate) fn from_file(names: &Names, file: &Cluster) -> Tags {
     let tags = file.tags.as_ref().map(|tags| tags.to_plain()).unwrap_or_default();
@@ -44,6 +47,12 @@ pub(crate) fn of_pool(pool: &NodePool) -> TagMap {
             .collect(),
         None => to_tag_map(&config.resource_labels),
     }
+}
+
+/// Whether Google, keelyard or a tool that marks its resources has set the label `key`.
+pub(crate) fn is_reserved(key: &str) -> bool {
+    ["goog-", "keelyard-", "cnrm-lease-"].iter().any(|prefix| key.starts_with(prefix))
+        || key == CONFIG_CONNECTOR
 }
 
 pub(crate) fn to_tag_map(labels: &HashMap<String, String>) -> TagMap {

@@ -99,6 +99,20 @@ impl LiveCluster {
         self.model.node_pools.iter().filter_map(|pool| pool.config.as_ref())
     }
 
+    /// The name of the subnet's secondary range for pods, which is empty in a routes-based cluster.
+    pub(crate) fn pod_range(&self) -> &str {
+        self.model.ip_allocation_policy.as_ref().map_or("", |it| &it.cluster_secondary_range_name)
+    }
+
+    pub(crate) fn has_several_pod_ranges(&self) -> bool {
+        let mut networks = self.model.node_pools.iter().filter_map(|it| it.network_config.as_ref());
+        networks.any(|it| !it.pod_range.is_empty() && it.pod_range != self.pod_range())
+    }
+
+    pub(crate) fn is_routes_based(&self) -> bool {
+        self.model.ip_allocation_policy.as_ref().is_none_or(|it| !it.use_ip_aliases)
+    }
+
     /// Whether node auto-provisioning created `pool`.
     pub(crate) fn is_autoprovisioned(pool: &NodePool) -> bool {
         pool.autoscaling.as_ref().is_some_and(|it| it.autoprovisioned)
@@ -158,4 +172,9 @@ pub(crate) fn ip_endpoints(cluster: &Cluster) -> IPEndpointsConfig {
         .as_ref()
         .and_then(|it| it.ip_endpoints_config.clone())
         .unwrap_or_default()
+}
+
+/// Whether the Kubernetes API can be reached only through the control plane's DNS endpoint.
+pub(crate) fn is_dns_only(cluster: &Cluster) -> bool {
+    ip_endpoints(cluster).enabled == Some(false)
 }

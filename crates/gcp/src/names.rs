@@ -8,6 +8,7 @@ use keelyard_spec::names::{SHORT, owner, shortened};
 const MAX_NAME_LENGTH: usize = 63;
 const MAX_ACCOUNT_ID_LENGTH: usize = 30;
 
+#[derive(Clone)]
 pub(crate) struct Names {
     pub(crate) cluster: String,
     pub(crate) project: String,
@@ -27,11 +28,14 @@ impl Names {
     pub(crate) fn of(file: &Cluster, gke: &Gke) -> Self {
         let names = Self::of_live(gke.project.as_str(), gke.location.as_str(), file.name.as_str());
         let Some(vpc) = gke.vpc.as_deref() else { return names };
-        Self {
-            host_project: vpc.projects().next().map_or(names.project.clone(), |it| it.to_string()),
-            existing_vpc: Some((vpc.network.name.to_string(), vpc.subnetwork.name.to_string())),
-            ..names
-        }
+        let host = vpc.projects().next().map_or(&gke.project, |it| it.value);
+        names.in_network(host.as_str(), vpc.network.name.as_str(), vpc.subnetwork.name.as_str())
+    }
+
+    /// The names of the same cluster in an existing network.
+    pub(crate) fn in_network(self, host_project: &str, network: &str, subnet: &str) -> Self {
+        let existing_vpc = Some((network.to_owned(), subnet.to_owned()));
+        Self { host_project: host_project.to_owned(), existing_vpc, ..self }
     }
 
     /// The names of a cluster that has its own network.

@@ -42,6 +42,8 @@ fn walk(value: &mut Value, schema: &Json, path: &mut Vec<String>) {
 fn is_default(value: &Value, schema: &Json, path: &[String]) -> bool {
     match value {
         Value::Map(members) => members.is_empty() && !enables_something(path),
+        // A GKE pool for game servers is upgraded automatically only if the file says so.
+        _ if path.last().is_some_and(|key| key == "autoUpgrade") => false,
         _ => Value::from(schema["default"].clone()).string().is_some_and(|it| value.is(&it)),
     }
 }

@@ -95,7 +95,7 @@ pub fn is_game_pool(file: &Cluster, pool: &str) -> bool {
 
 fn bundle(context: Context<'_>) -> Option<Bundle> {
     let settings = context.file.addons.agones.as_deref()?;
-    let webhook = firewall::webhook(context, "agones-webhook", &settings.addon, WEBHOOK_PORT);
+    let webhook = firewall::webhook(context, &firewall::Webhook::AGONES, &settings.addon);
     let games = firewall::game_ports(context, &settings.game_servers);
     Some(Bundle::from(release(context, settings)).needing(webhook).needing(games))
 }

@@ -26,8 +26,6 @@ const CHART: ChartDefaults = ChartDefaults {
     stage: Stage::Addon,
 };
 
-const WEBHOOK_PORT: u16 = 8443;
-
 fn bundle(context: Context<'_>) -> Option<Bundle> {
     let IngressNginx { addon, address, exposure } = context.file.addons.ingress_nginx.as_deref()?;
     let exposure = Exposure::public_by_default(exposure);
@@ -43,6 +41,6 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
             |address| json!({"controller": {"service": {"loadBalancerIP": address}}}),
         ));
     }
-    let webhook = firewall::webhook(context, "nginx-webhook", addon, WEBHOOK_PORT);
+    let webhook = firewall::webhook(context, &firewall::Webhook::NGINX, addon);
     Some(Bundle::from(release).needing(webhook))
 }

@@ -21,6 +21,12 @@ pub(super) fn check(file: &Cluster, gke: &Gke, report: &mut Diagnostics) {
                 .excludes([("gke", Some(identity.span))], report);
         }
     }
+    let enabled = file.pools.values().filter_map(|it| it.gke.workload_identity).filter(|it| **it);
+    for setting in enabled.filter(|_| !gke.workload_identity) {
+        let message = "a pool cannot use Workload Identity while the cluster has it turned off";
+        let error = Diagnostic::error(rules::CONFLICTING_SETTINGS, setting.span, message);
+        report.push(error.help("remove this setting, or the cluster's `workloadIdentity: false`"));
+    }
     if let Some(group) = gke.security_group.as_ref().filter(|it| !it.starts_with(SECURITY_GROUP)) {
         let help = format!("write `{SECURITY_GROUP}` and your domain");
         report.push(invalid(group.span, "GKE accepts no other name for this group", help));

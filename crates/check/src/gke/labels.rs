@@ -1,10 +1,8 @@
 //! Rules for `tags` on GKE, where they become resource labels.
 
+use keelyard_spec::gke::Gke;
 use keelyard_spec::rules;
 use keelyard_spec::{Cluster, Diagnostic, Diagnostics, quoted};
-
-/// Google Cloud allows 64 labels, and keelyard and GKE add their own.
-const MAX_TAGS: usize = 45;
 
 pub(super) fn check(file: &Cluster, report: &mut Diagnostics) {
     let Some(tags) = &file.tags else { return };
@@ -35,8 +33,8 @@ pub(super) fn check(file: &Cluster, report: &mut Diagnostics) {
         }
     }
     let count = tags.keys().count();
-    if count > MAX_TAGS {
-        let message = format!("there are {count} tags here, but only {MAX_TAGS} fit");
+    if count > Gke::MAX_TAGS {
+        let message = format!("there are {count} tags here, but only {} fit", Gke::MAX_TAGS);
         report.push(
             Diagnostic::error(rules::TOO_MANY_TAGS, tags.span, message)
                 .help("Google Cloud allows 64 labels, and keelyard and GKE add their own"),

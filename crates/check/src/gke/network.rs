@@ -99,16 +99,23 @@ fn existing_network(vpc: &Spanned<Vpc>, network: &Network, gke: &Gke, report: &m
         ],
         report,
     );
-    if let Some(same) = vpc.service_range.as_ref().filter(|it| it.value == *vpc.pod_range) {
+    if let Some((pods, same)) = vpc.pod_range.as_ref().zip(vpc.service_range.as_ref())
+        && pods.value == same.value
+    {
         report.push(
             Diagnostic::error(
                 rules::SAME_RANGE_TWICE,
                 same.span,
                 "pods and Services cannot share a range",
             )
-            .related(vpc.pod_range.span, "the pods' range")
+            .related(pods.span, "the pods' range")
             .help("use another secondary range, or remove `serviceRange`"),
         );
+    }
+    if vpc.pod_range.is_none() && vpc.projects().any(|it| *it.value != gke.project) {
+        let message = "GKE cannot add a pod range to the subnet of a Shared VPC";
+        let error = Diagnostic::error(rules::MISSING_KEY, vpc.span, message);
+        report.push(error.help("add `podRange`, with the name of a secondary range"));
     }
     let mut projects = vpc.projects();
     if let Some(first) = projects.next()

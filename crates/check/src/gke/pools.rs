@@ -31,6 +31,7 @@ pub(super) fn check(name: &Spanned<Name>, pool: &Pool, gke: &Gke, report: &mut D
     network_tags(pool, report);
     machine(pool, report);
     metadata(pool, report);
+    report.extend(pool.gke.service_account.as_ref().and_then(super::service_account::of_nodes));
     size(pool, gke, report);
     upgrades(pool, gke, report);
 }

@@ -20,7 +20,7 @@ pub(super) fn check(account: &Tracked<ServiceAccount>, report: &mut Diagnostics)
         reason: "keelyard never changes an existing service account",
     };
     given.excludes(keys_of(account).filter(|(key, _)| *key != "email"), report);
-    report.extend(account.email.as_ref().filter(|it| it.as_str() != "default").and_then(email));
+    report.extend(account.email.as_ref().and_then(of_nodes));
     if let Some(name) = &account.name {
         super::starts_with_a_letter(name, report);
         if !(6..=30).contains(&name.as_str().len()) {
@@ -61,6 +61,10 @@ pub(super) fn role_name(role: &Spanned<String>) -> Option<Diagnostic> {
     }
     let help = "write a role such as `roles/artifactregistry.reader`";
     Some(invalid(role.span, format!("{} is not a valid IAM role name", quoted(role)), help))
+}
+
+pub(super) fn of_nodes(account: &Spanned<String>) -> Option<Diagnostic> {
+    email(account).filter(|_| account.as_str() != "default")
 }
 
 pub(super) fn email(email: &Spanned<String>) -> Option<Diagnostic> {

@@ -242,3 +242,26 @@ fn limits() {
         assert_rule_in(&file, "gke-limit", &[&bad], &[&good]);
     }
 }
+
+#[test]
+fn the_identity_of_one_pool() {
+    let good =
+        ["gke: {serviceAccount: default}", "gke: {serviceAccount: a@b.iam.gserviceaccount.com}"];
+    assert_rule_in(POOL, "invalid-value", &["gke: {serviceAccount: nodes}"], &good);
+    assert_rule_in(
+        &POOL.replace("us-west1-b", "us-west1-b, workloadIdentity: false"),
+        "conflicting-settings",
+        &["gke: {workloadIdentity: true}"],
+        &["gke: {workloadIdentity: false}"],
+    );
+}
+
+#[test]
+fn only_a_shared_vpc_needs_a_pod_range() {
+    assert_rule_in(
+        &GKE.replace('$', "vpc: {network: a, subnetwork: b, $}"),
+        "missing-key",
+        &["project: host-project"],
+        &["project: demo-project", "project: host-project, podRange: pods"],
+    );
+}

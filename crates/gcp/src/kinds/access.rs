@@ -26,7 +26,7 @@ pub(crate) struct ClusterUsers {
 #[derive(Clone)]
 pub(crate) struct ClusterUser {
     pub(crate) member: String,
-    is_admin: bool,
+    pub(crate) is_admin: bool,
 }
 
 #[derive(Clone)]
@@ -52,7 +52,7 @@ impl ClusterUser {
         users
     }
 
-    fn is(&self, member: &str) -> bool {
+    pub(crate) fn is(&self, member: &str) -> bool {
         self.member.eq_ignore_ascii_case(member)
     }
 
@@ -64,6 +64,20 @@ impl ClusterUser {
         let purpose = if self.is_admin { Purpose::Administrators } else { Purpose::Users };
         Grant { purpose, role: ROLE.to_owned(), member: self.member.clone() }
     }
+}
+
+/// The members that keelyard has let connect to the cluster.
+pub(crate) async fn all(project: &Project) -> Result<Vec<ClusterUser>> {
+    let policy = project.default_if_disabled(iam_policy::read(project).await).await?;
+    let users = grants::all(&policy, &project.names).into_iter().filter_map(|grant| {
+        let is_admin = match grant.purpose {
+            Purpose::Administrators => true,
+            Purpose::Users => false,
+            Purpose::Pods | Purpose::RecordOf(_) => return None,
+        };
+        Some(ClusterUser { member: grant.member, is_admin })
+    });
+    Ok(users.collect())
 }
 
 impl ClusterUsers {
@@ -107,14 +121,8 @@ impl Kind for ClusterUsers {
     async fn list(&self, wanted: &[(&str, &ClusterUser)]) -> Result<Listing<LiveUser>> {
         let (project, wanted) =
             (&self.project, wanted.iter().map(|(_, it)| *it).collect::<Vec<_>>());
-        let policy = project.default_if_disabled(iam_policy::read(project).await).await?;
         let mut found = Vec::new();
-        for Grant { purpose, member, .. } in grants::all(&policy, &project.names) {
-            let is_admin = match purpose {
-                Purpose::Administrators => true,
-                Purpose::Users => false,
-                Purpose::Pods | Purpose::RecordOf(_) => continue,
-            };
+        for ClusterUser { member, is_admin } in all(project).await? {
             let next = wanted.iter().find(|it| it.is(&member));
             let user =
                 ClusterUser { member: next.map_or(member, |it| it.member.clone()), is_admin };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use google_cloud_compute_v1::model::address::Status;
 use google_cloud_compute_v1::model::{Address, GlobalSetLabelsRequest, RegionSetLabelsRequest};
 use keelyard_cloud::AdoptionName;
-use keelyard_cloud::tags::{NAME, Tags, ownership};
+use keelyard_cloud::tags::{NAME, TagMap, Tags, ownership};
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{
     Consequence, Consequences, Diff, Effect, Found, Inputs, Job, Kind, Listing, Ownership, Phase,
@@ -34,12 +34,12 @@ pub(crate) struct AddressSpec {
     pub(crate) adoption_name: AdoptionName,
 }
 
-fn scope(address: &Address) -> Scope {
+pub(crate) fn scope(address: &Address) -> Scope {
     if address.region.is_some() { Scope::Regional } else { Scope::Global }
 }
 
-/// The addresses that the file owns, and any other address that a spec in `wanted` would adopt.
-pub(crate) async fn all(project: &Project, wanted: &[&AddressSpec]) -> Result<Vec<Found<Address>>> {
+/// The global addresses and those in the cluster's region, whoever reserved them.
+pub(crate) async fn in_reach(project: &Project) -> Result<Vec<Address>> {
     let names = &project.names;
     let scopes = project
         .addresses()
@@ -48,16 +48,24 @@ pub(crate) async fn all(project: &Project, wanted: &[&AddressSpec]) -> Result<Ve
         })
         .await;
     let scopes = project.default_if_disabled(scopes).await?;
-    let in_scope = scopes
-        .into_iter()
-        .flat_map(|(_, list)| list.addresses)
-        .filter(|it| it.region.is_none() || short_name(&it.region) == names.region);
-    let found = in_scope.filter_map(|address| {
-        // Ownership is read from both places. `insert` may ignore labels, and an adopted address cannot
-        // be given a description. See `Address.labels`.
-        // <https://github.com/googleapis/googleapis/blob/master/google/cloud/compute/v1/compute.proto>
-        let mut labels = labels::to_tag_map(&address.labels);
-        labels.extend(labels::from_description(address.description.as_deref().unwrap_or_default()));
+    let all = scopes.into_iter().flat_map(|(_, list)| list.addresses);
+    Ok(all.filter(|it| it.region.is_none() || short_name(&it.region) == names.region).collect())
+}
+
+/// Ownership is read from both places. `insert` may ignore labels, and an adopted address cannot be
+/// given a description. See `Address.labels`.
+/// <https://github.com/googleapis/googleapis/blob/master/google/cloud/compute/v1/compute.proto>
+pub(crate) fn labels_of(address: &Address) -> TagMap {
+    let mut labels = labels::to_tag_map(&address.labels);
+    labels.extend(labels::from_description(address.description.as_deref().unwrap_or_default()));
+    labels
+}
+
+/// The addresses that the file owns, and any other address that a spec in `wanted` would adopt.
+pub(crate) async fn all(project: &Project, wanted: &[&AddressSpec]) -> Result<Vec<Found<Address>>> {
+    let names = &project.names;
+    let found = in_reach(project).await?.into_iter().filter_map(|address| {
+        let labels = labels_of(&address);
         let ownership = ownership(&names.owner, &labels);
         let name = match ownership {
             Ownership::Ours => labels.get(NAME)?.as_str(),

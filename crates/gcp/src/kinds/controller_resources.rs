@@ -36,7 +36,7 @@ pub(crate) fn is_from_controller(name: &str, description: Option<&String>) -> bo
 /// Whether one of `rules` was created for the load balancer `name`. An external load balancer names no
 /// network, but its firewall rule does. With the older naming scheme the two share a name, and with the
 /// newer one they share the cluster's id.
-fn has_firewall_rule(name: &str, rules: &[Firewall]) -> bool {
+pub(crate) fn has_firewall_rule(name: &str, rules: &[Firewall]) -> bool {
     let cluster = name.strip_prefix("k8s2-").and_then(|rest| rest.split('-').nth(1));
     rules.iter().map(|rule| short_name(&rule.self_link)).any(|rule| {
         rule.strip_prefix("k8s-fw-") == Some(name)

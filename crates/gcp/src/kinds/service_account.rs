@@ -31,9 +31,13 @@ const MAX_DESCRIPTION_LENGTH: usize = 256;
 
 /// The roles that nodes need, and the roles that the file adds.
 pub(crate) fn roles(settings: &gke::ServiceAccount, uses_image_streaming: bool) -> Vec<String> {
+    let added = settings.roles.iter().map(|role| role.as_str());
+    sorted(needed_roles(uses_image_streaming).into_iter().chain(added))
+}
+
+pub(crate) fn needed_roles(uses_image_streaming: bool) -> Vec<&'static str> {
     let streaming = uses_image_streaming.then_some("roles/serviceusage.serviceUsageConsumer");
-    let needed = ["roles/container.defaultNodeServiceAccount"].into_iter().chain(streaming);
-    sorted(needed.chain(settings.roles.iter().map(|role| role.as_str())))
+    ["roles/container.defaultNodeServiceAccount"].into_iter().chain(streaming).collect()
 }
 
 pub(crate) struct ServiceAccounts(pub(crate) Rc<Project>);
@@ -48,6 +52,12 @@ pub(crate) struct LiveServiceAccount {
 }
 
 impl LiveServiceAccount {
+    /// The roles that keelyard has granted, and that the account still has.
+    pub(crate) fn granted_roles(&self) -> impl Iterator<Item = &str> {
+        let record = Record::read([self.record.as_str()]);
+        self.roles.iter().map(String::as_str).filter(move |role| record.has(role))
+    }
+
     /// The roles that keelyard has granted, and that the file no longer lists.
     fn stale_roles(&self, wanted: &[String]) -> Vec<&str> {
         let [held, wanted] = [&self.roles[..], wanted]

@@ -37,9 +37,9 @@ pub(crate) struct IdentitySpec {
 pub(crate) struct LiveIdentity {
     /// The member by which IAM policies name the pods.
     pub(crate) principal: String,
-    roles: Vec<String>,
+    pub(crate) roles: Vec<String>,
     /// Each service account that is recorded, and whether the pods may act as it.
-    accounts: BTreeMap<String, bool>,
+    pub(crate) accounts: BTreeMap<String, bool>,
 }
 
 /// The `NAMESPACE/NAME` of the `ServiceAccount` that `member` names, in either of its two forms.

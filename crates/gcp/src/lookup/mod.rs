@@ -47,6 +47,10 @@ impl Lookups {
         // An existing cluster already has its ranges, which GKE may manage itself, and they cannot
         // change.
         findings.retain(|it| cluster.is_none() || it.rule != rules::SECONDARY_RANGE_MISSING);
+        // The file does not say which pools take their pods' addresses from another range.
+        if cluster.is_some_and(LiveCluster::has_several_pod_ranges) {
+            findings.retain(|it| it.rule != rules::POD_RANGE_TOO_SMALL);
+        }
         let mut channel =
             gke.channel.map(|it| it.as_str().to_owned()).or(cluster.map(LiveCluster::channel));
         let mut upgrade = None;

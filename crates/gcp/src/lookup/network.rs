@@ -64,11 +64,8 @@ pub(super) async fn findings(
     let range_of =
         |name: &str| secondary.iter().find(|(it, _)| *it == name).map(|(_, range)| *range);
     let mut found = Vec::new();
-    for name in vpc
-        .service_range
-        .iter()
-        .chain([&vpc.pod_range])
-        .filter(|it| range_of(it.as_str()).is_none())
+    for name in
+        vpc.service_range.iter().chain(&vpc.pod_range).filter(|it| range_of(it.as_str()).is_none())
     {
         let help = format!(
             "its secondary ranges are [{}]",
@@ -84,10 +81,9 @@ pub(super) async fn findings(
             capacity::room_for_nodes(file, gke, range, Some(vpc.subnetwork.span))
         }),
     );
-    found.extend(
-        range_of(vpc.pod_range.as_str())
-            .and_then(|range| capacity::room_for_pods(file, gke, range, Some(vpc.pod_range.span))),
-    );
+    found.extend(vpc.pod_range.as_ref().and_then(|name| {
+        capacity::room_for_pods(file, gke, range_of(name.as_str())?, Some(name.span))
+    }));
     if let Some(control_plane) = gke.control_plane_range
         && let Some(other) = secondary
             .iter()

@@ -75,7 +75,7 @@ pub(crate) async fn import_gke(
     location: &str,
     cluster: &str,
 ) -> Result<RunningCluster> {
-    std::future::ready(Err(anyhow::anyhow!("cannot import {project}/{location}/{cluster}"))).await
+    keelyard_gcp::import(project, location, cluster, today()?).await
 }
 
 pub(crate) async fn token(cloud: arguments::Token) -> Result<Token> {

@@ -18,7 +18,8 @@ use crate::members::Members;
 pub(super) fn create(cloud: &mut Cloud, request: &Request) -> Reply {
     let mut cluster = request.body["cluster"].clone();
     check_name("cluster.name", cluster.text("name"), 40)?;
-    ensure!(!cluster.is_set("autopilot.enabled"), unimplemented("Autopilot"));
+    // A test may create one, to see that keelyard refuses it.
+    ensure!(cloud.is_test() || !cluster.is_set("autopilot.enabled"), unimplemented("Autopilot"));
     let path = format!("{}/{}", request.target, cluster.text("name"));
     ensure!(!cloud.is_taken(&path), already_exists(format!("Already exists: {path}.")));
     let sent_pools = take_pools(&mut cluster)?;

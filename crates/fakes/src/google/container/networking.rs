@@ -38,7 +38,8 @@ pub(super) fn normalize(
     cluster.put("subnetwork", name_of(&subnet.path));
     cluster.put("networkConfig.network", network);
     cluster.put("networkConfig.subnetwork", subnet.path.as_str());
-    cluster.put("ipAllocationPolicy.useIpAliases", true);
+    let is_routes_based = cluster.is_set("ipAllocationPolicy.useRoutes");
+    cluster.put("ipAllocationPolicy.useIpAliases", !is_routes_based);
     cluster.set_default("ipAllocationPolicy.stackType", "IPV4");
 
     let mut taken = ranges_in(cloud, network);
@@ -57,6 +58,9 @@ pub(super) fn normalize(
         let block = match (cluster.optional(&name_field), cluster.optional(&block_field)) {
             (Some(name), _) => secondary_range(subnet, name)?.to_owned(),
             (None, None) if purpose == "services" => MANAGED_SERVICE_RANGE.to_owned(),
+            (None, wanted) if is_routes_based => {
+                choose_range(&taken, wanted.unwrap_or("/14"))?.to_string()
+            }
             (None, wanted) => {
                 ensure!(
                     project_of(network) == project_of(path),

@@ -61,6 +61,14 @@ pub(super) fn build(
 }
 
 fn normalize_networking(cloud: &Cloud, cluster: &Value, pool: &mut Value) -> Result<(), Fault> {
+    // A limit applies only with alias IP ranges. See `Cluster.defaultMaxPodsConstraint`.
+    if !cluster.is_set("ipAllocationPolicy.useIpAliases") {
+        ensure!(
+            !pool.has(MAX_PODS),
+            Fault::invalid("A maximum number of pods per node needs IP aliases.")
+        );
+        return Ok(());
+    }
     let max_pods =
         pool.number(MAX_PODS).or(cluster.number("defaultMaxPodsConstraint.maxPodsPerNode"));
     let max_pods = (max_pods.and_then(|count| u32::try_from(count).ok()))

@@ -67,7 +67,8 @@ pub(super) async fn apply(
             if let Change::RecreatesNodes(_) = field.change {
                 job.confirm(Checkpoint::Step).await?;
             }
-            cluster = Box::pin(update(set_field(spec.model.clone(), ClusterUpdate::new()))).await?;
+            let request = set_field(spec.desired_model(&cluster), ClusterUpdate::new());
+            cluster = Box::pin(update(request)).await?;
         }
     }
     if must_recreate_nodes {
@@ -89,7 +90,7 @@ pub(super) async fn apply(
         cluster = Box::pin(update(ClusterUpdate::new().set_desired_master_version(&spec.upgrade)))
             .await?;
     }
-    if maintenance::summary(&cluster.model) != maintenance::summary(&spec.model) {
+    if maintenance::summary(&cluster.model) != maintenance::summary(&spec.desired_model(&cluster)) {
         // The policy also holds the maintenance exclusions that others have added, so only its window is
         // replaced.
         let mut policy = cluster.model.maintenance_policy.clone().unwrap_or_default();

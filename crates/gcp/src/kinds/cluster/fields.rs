@@ -9,7 +9,7 @@ use google_cloud_container_v1::model::{AddonsConfig, Cluster, ClusterUpdate, Dat
 use keelyard_cloud::sorted;
 use serde_json::{Value, json};
 
-use crate::live_cluster::{channel, ip_endpoints};
+use crate::live_cluster::{channel, ip_endpoints, is_dns_only};
 use crate::names::resource_path;
 
 #[derive(Clone, Copy)]
@@ -45,12 +45,15 @@ const TELEMETRY: Change = Change::InPlace(|it, update| {
         .set_desired_monitoring_service(it.monitoring_service)
 });
 
+/// A list of authorized networks with only this range equals no restriction.
+pub(crate) const EVERYWHERE: &str = "0.0.0.0/0";
+
 pub(super) const WORKLOAD_IDENTITY: &str = "workloadIdentity";
 
 pub(super) const API_ACCESS: [Field; 2] = [
     field(
         "api.public",
-        |it| json!(ip_endpoints(it).enable_public_endpoint == Some(true)),
+        |it| json!(ip_endpoints(it).enable_public_endpoint == Some(true) && !is_dns_only(it)),
         ENDPOINTS,
     ),
     field("api.allow", authorized_networks, ENDPOINTS),
@@ -70,7 +73,11 @@ pub(super) const ALL: &[Field] = &[
     ),
     field(
         "podRange",
-        |it| it.ip_allocation_policy.as_ref().map(|it| &*it.cluster_secondary_range_name).into(),
+        |it| {
+            it.ip_allocation_policy
+                .as_ref()
+                .map_or(Value::Null, |it| null_if_empty(&it.cluster_secondary_range_name))
+        },
         Change::Immutable,
     ),
     field(
@@ -224,14 +231,20 @@ fn addons(cluster: &Cluster) -> AddonsConfig {
 }
 
 fn authorized_networks(cluster: &Cluster) -> Value {
-    let Some(networks) = ip_endpoints(cluster).authorized_networks_config.filter(|it| it.enabled)
-    else {
-        return json!("everyone");
-    };
-    json!(sorted(
-        networks
-            .cidr_blocks
-            .iter()
-            .map(|it| format!("{} {}", it.cidr_block, it.display_name).trim_end().to_owned())
-    ))
+    if is_dns_only(cluster) {
+        return json!([]);
+    }
+    let networks = ip_endpoints(cluster).authorized_networks_config.filter(|it| it.enabled);
+    let ranges = networks.map(|networks| {
+        let blocks = networks.cidr_blocks.iter();
+        sorted(
+            blocks.map(|it| format!("{} {}", it.cidr_block, it.display_name).trim_end().to_owned()),
+        )
+    });
+    ranges.filter(|it| *it != [EVERYWHERE]).map_or(json!("everyone"), Value::from)
+}
+
+/// The value of the field at `path`, as a plan would show it.
+pub(crate) fn value_of(cluster: &Cluster, path: &str) -> Value {
+    ALL.iter().find(|it| it.path == path).map_or(Value::Null, |it| (it.read)(cluster))
 }

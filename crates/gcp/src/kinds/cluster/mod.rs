@@ -1,8 +1,9 @@
 //! The GKE cluster.
 
 mod changes;
-mod fields;
-mod maintenance;
+pub(crate) mod fields;
+mod kept;
+pub(crate) mod maintenance;
 mod request;
 mod spec;
 

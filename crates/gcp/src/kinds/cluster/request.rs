@@ -19,11 +19,13 @@ pub(super) fn of(names: &Names, file: &Cluster, gke: &Gke) -> model::Cluster {
 fn network(names: &Names, file: &Cluster, gke: &Gke) -> model::Cluster {
     let has_services = file.network.as_ref().is_some_and(|it| it.services.is_some());
     let (pods, services) = match &gke.vpc {
-        Some(vpc) => (vpc.pod_range.as_str(), vpc.service_range.as_ref().map(|it| it.as_str())),
-        None => (PODS, has_services.then_some(SERVICES)),
+        Some(vpc) => {
+            [&vpc.pod_range, &vpc.service_range].map(|it| Some(it.as_ref()?.as_str())).into()
+        }
+        None => (Some(PODS), has_services.then_some(SERVICES)),
     };
     let ranges = (model::IPAllocationPolicy::new().set_use_ip_aliases(true))
-        .set_cluster_secondary_range_name(pods)
+        .set_cluster_secondary_range_name(pods.unwrap_or_default())
         .set_services_secondary_range_name(services.unwrap_or_default());
     let mut config = model::NetworkConfig::new().set_default_enable_private_nodes(true);
     if gke.dataplane_v2 {

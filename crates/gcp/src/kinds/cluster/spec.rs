@@ -10,7 +10,7 @@ use keelyard_spec::{Cluster, KubernetesVersion, Spanned, Strategy};
 use serde_json::Value;
 
 use super::fields::{self, Change, Field};
-use super::{maintenance, request};
+use super::{kept, maintenance, request};
 use crate::kinds::pool::{PoolSpec, is_added_later};
 use crate::live_cluster::LiveCluster;
 use crate::lookup::Lookups;
@@ -57,6 +57,10 @@ impl ClusterSpec {
         }
     }
 
+    pub(super) fn desired_model(&self, cluster: &LiveCluster) -> model::Cluster {
+        kept::desired_model(&self.model, &cluster.model)
+    }
+
     /// The live value and the desired value, if they differ and GKE would accept the change now.
     /// Workload Identity cannot be disabled while a node pool uses it.
     pub(super) fn difference(
@@ -64,7 +68,8 @@ impl ClusterSpec {
         field: &Field,
         cluster: &LiveCluster,
     ) -> Option<(Value, Value)> {
-        let (live, wanted) = ((field.read)(&cluster.model), (field.read)(&self.model));
+        let (live, wanted) =
+            ((field.read)(&cluster.model), (field.read)(&self.desired_model(cluster)));
         let mut modes = cluster
             .model
             .node_pools
@@ -176,7 +181,7 @@ impl ClusterSpec {
         diff.field(
             "maintenance",
             maintenance::summary(&cluster.model),
-            maintenance::summary(&self.model),
+            maintenance::summary(&self.desired_model(cluster)),
             Effect::InPlace,
         );
         if cluster.model.status == Status::Error {

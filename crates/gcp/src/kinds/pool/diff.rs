@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Change, ZONES};
 use super::live::LivePool;
-use super::sizing;
 use super::spec::PoolSpec;
+use super::{inheritance, sizing};
 
 /// The fields that a plan shows for a new pool.
 const SUMMARY_FIELDS: [&str; 9] = [
@@ -103,6 +103,7 @@ pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>) -> Diff {
     {
         diff.field("kubernetes", Some(&*pool.model.version), Some(next), Effect::InPlace);
     }
+    inheritance::describe(spec, pool, &mut diff);
     diff
 }
 

@@ -1,6 +1,7 @@
 //! The table of a node pool's settings. Each entry reads its value from the desired and the live model
 //! alike, and names the call that changes it.
 
+use google_cloud_container_v1::model::node_pool_autoscaling::LocationPolicy;
 use google_cloud_container_v1::model::workload_metadata_config::Mode;
 use google_cloud_container_v1::model::{
     NetworkTags, NodeConfig, NodeLabels, NodePool, NodeTaints, UpdateNodePoolRequest, node_taint,
@@ -74,17 +75,7 @@ pub(super) const ZONES: Field = field(
 /// and the rollout uses the new surge settings.
 pub(super) const ALL: &[Field] = &[
     field("size", size, Change::Autoscaling),
-    field(
-        "gke.locationPolicy",
-        |pool, _| {
-            pool.autoscaling
-                .as_ref()
-                .filter(|it| it.enabled)
-                .map(|it| it.location_policy.to_string().to_lowercase())
-                .into()
-        },
-        Change::Autoscaling,
-    ),
+    field("gke.locationPolicy", location_policy, Change::Autoscaling),
     field(
         "gke.autoRepair",
         |pool, _| json!(pool.management.as_ref().is_some_and(|it| it.auto_repair)),
@@ -223,11 +214,28 @@ fn size(pool: &NodePool, _: &NodeConfig) -> Value {
     })
 }
 
+/// An old node pool has no policy, and gets GKE's default.
+/// <https://cloud.google.com/kubernetes-engine/docs/concepts/cluster-autoscaler#location_policy>
+fn location_policy(pool: &NodePool, config: &NodeConfig) -> Value {
+    let scaling = pool.autoscaling.as_ref().filter(|it| it.enabled);
+    let policy = scaling.map(|it| match &it.location_policy {
+        LocationPolicy::Unspecified if config.spot => &LocationPolicy::Any,
+        LocationPolicy::Unspecified => &LocationPolicy::Balanced,
+        policy => policy,
+    });
+    policy.map(|it| it.to_string().to_lowercase()).into()
+}
+
+/// The value of the field at `path`, as a plan would show it.
+pub(crate) fn value_of(pool: &NodePool, path: &str) -> Value {
+    ALL.iter().find(|it| it.path == path).map_or(Value::Null, |it| it.of(pool))
+}
+
 fn taints(_: &NodePool, config: &NodeConfig) -> Value {
     json!(sorted(taints_of(config).iter().map(Taint::to_string)))
 }
 
-pub(super) fn taints_of(config: &NodeConfig) -> Vec<Taint> {
+pub(crate) fn taints_of(config: &NodeConfig) -> Vec<Taint> {
     let taints = config.taints.iter().map(|taint| {
         let effect = match taint.effect {
             node_taint::Effect::NoExecute => Effect::NoExecute,

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use anyhow::anyhow;
 use google_cloud_container_v1::model::node_pool::Status;
-use google_cloud_container_v1::model::{NodePool, cluster};
-use keelyard_cloud::tags::{POOL, TagMap};
+use google_cloud_container_v1::model::{NodePool, NodePoolUpdateStrategy as Strategy, cluster};
+use keelyard_cloud::tags::{OWNER, POOL, TagMap};
 use keelyard_engine::waiting::poll;
 use keelyard_engine::{Job, NodeSet, Result};
 
@@ -27,7 +27,7 @@ pub(crate) struct LivePool {
     pub(crate) model: Rc<NodePool>,
     /// The cluster, without its node pools. Each pool keeps the cluster as it was read at the time, so
     /// including them would make memory grow with the square of their number.
-    pub(super) cluster: LiveCluster,
+    pub(crate) cluster: LiveCluster,
     /// Whether some generation of the same pool is `RUNNING`.
     has_healthy_generation: bool,
     /// The node count across all zones, or `None` while a managed instance group is missing.
@@ -37,7 +37,7 @@ pub(crate) struct LivePool {
 
 /// All node pools, whoever created them. A cluster that is being deleted counts as having none, because
 /// GKE deletes them with it.
-pub(super) async fn read_all(project: &Project) -> Result<Vec<LivePool>> {
+pub(crate) async fn read_all(project: &Project) -> Result<Vec<LivePool>> {
     let groups = async {
         let names = &project.names;
         let groups = project.instance_groups().list(
@@ -87,6 +87,9 @@ fn with_cluster_defaults(mut pool: NodePool, cluster: &LiveCluster) -> NodePool 
         cluster.model.network_config.as_ref().and_then(|it| it.default_enable_private_nodes);
     let network = pool.network_config.get_or_insert_default();
     network.enable_private_nodes.get_or_insert(default == Some(true));
+    // The node pools of a routes-based cluster have no limit of their own.
+    let max_pods = &cluster.model.default_max_pods_constraint;
+    pool.max_pods_constraint = pool.max_pods_constraint.or_else(|| max_pods.clone());
     pool
 }
 
@@ -129,7 +132,7 @@ impl LivePool {
 
     /// `RUNNING_WITH_ERROR` persists after its cause is gone, so it counts as a failure only if another
     /// generation of the pool is healthy.
-    pub(super) fn has_failed(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         match self.model.status {
             Status::Error => true,
             Status::RunningWithError => self.has_healthy_generation,
@@ -141,7 +144,7 @@ impl LivePool {
         NodeSet::all(format!("{POOL_LABEL}={}", self.model.name), self.size.unwrap_or_default())
     }
 
-    pub(super) fn is_retiring(&self) -> bool {
+    pub(crate) fn is_retiring(&self) -> bool {
         self.model
             .config
             .as_ref()
@@ -156,7 +159,21 @@ impl LivePool {
         )
     }
 
-    pub(super) fn labels(&self) -> TagMap {
+    /// Whether something other than keelyard has created the node pool.
+    pub(crate) fn is_from_elsewhere(&self) -> bool {
+        self.model.config.as_ref().is_none_or(|it| !it.resource_labels.contains_key(OWNER))
+    }
+
+    /// Whether GKE upgrades the nodes in the way that `rollout.maxSurge` describes.
+    pub(crate) fn has_surge_upgrades(&self) -> bool {
+        self.model.upgrade_settings.as_ref().is_some_and(|it| {
+            let is_surge =
+                matches!(it.strategy, None | Some(Strategy::Unspecified | Strategy::Surge));
+            is_surge && (it.max_surge, it.max_unavailable) != (0, 0)
+        })
+    }
+
+    pub(crate) fn labels(&self) -> TagMap {
         labels::of_pool(&self.model)
     }
 

@@ -2,8 +2,10 @@
 
 mod changes;
 mod diff;
-mod fields;
+pub(crate) mod fields;
+mod inheritance;
 mod live;
+pub(crate) mod metadata;
 mod node_config;
 mod rollout;
 mod sizing;
@@ -22,8 +24,11 @@ use keelyard_engine::{
 };
 use keelyard_spec::Cluster;
 use keelyard_target::Goal;
-pub(crate) use live::{LivePool, POOL_LABEL};
-pub(crate) use spec::{PoolSpec, is_added_later};
+pub(crate) use live::{LivePool, POOL_LABEL, read_all};
+pub(crate) use node_config::DEFAULT_IMAGE;
+pub(crate) use spec::{
+    ADDED_SCOPES, PoolSpec, SANDBOX, is_added_by_gke, is_added_later, is_gpu_taint,
+};
 
 use super::{CLUSTER_ID, CLUSTER_LANE, NEW_ACCOUNT_ERRORS, NEW_ACCOUNT_TIMEOUT};
 use crate::errors::IfFound;
@@ -115,12 +120,16 @@ impl Kind for Pools {
         let (project, name) = (&*self.project, cloud_name(&spec.name, job.generation()));
         match LivePool::read(project, &name).await? {
             // The request that created the cluster has created this node pool too.
-            Some(pool) if recorded(&project.names.owner, &pool.labels()).is_some() => {
+            Some(pool)
+                if recorded(&project.names.owner, &pool.labels())
+                    == Some((spec.name.clone(), job.generation())) =>
+            {
                 return Ok(pool);
             }
             Some(_) => {
                 return Err(anyhow!(
-                    "the cluster already has a node pool {name}, which keelyard did not create"
+                    "the cluster already has a node pool {name}, which keelyard did not create; \
+                     rename this pool, and give its present name in `renamedFrom`"
                 )
                 .into());
             }
@@ -135,11 +144,11 @@ impl Kind for Pools {
             ),
             None => None,
         };
-        let model = spec.replacement_model(
-            job.generation(),
-            &LiveCluster::await_provisioned(project, job).await?,
-            previous.as_ref(),
-        );
+        let cluster = LiveCluster::await_provisioned(project, job).await?;
+        let mut model = spec.replacement_model(job.generation(), &cluster, previous.as_ref());
+        if let Some(old) = previous.as_ref().or_else(|| job.replaced_instances::<Self>().next()) {
+            model = inheritance::add(model, spec, old)?;
+        }
         let create = async || {
             project
                 .container()

@@ -2,14 +2,16 @@
 
 use google_cloud_container_v1::model::{self, NodeConfig, NodeTaint, node_taint};
 use keelyard_cloud::pools;
-use keelyard_cloud::tags::{CLUSTER, OWNER, POOL, TagMap};
+use keelyard_cloud::tags::{CLUSTER, OWNER, POOL};
 use keelyard_cloud::{signed, sorted};
 use keelyard_spec::gke::Gke;
-use keelyard_spec::names::fingerprint;
 use keelyard_spec::{Capacity, Effect, Pool};
 
+use super::metadata;
 use crate::labels::METADATA_KEYS;
 use crate::names::Names;
+
+pub(crate) const DEFAULT_IMAGE: &str = "COS_CONTAINERD";
 
 pub(super) fn scope_url(name: &str) -> String {
     if name.contains("://") { name.to_owned() } else { format!("{}{name}", Gke::SCOPE_PREFIX) }
@@ -35,11 +37,8 @@ pub(super) fn config(names: &Names, name: &str, pool: &Pool) -> NodeConfig {
     let tags = [names.network_tag(None), names.network_tag(Some(name))]
         .into_iter()
         .chain(gke.network_tags.iter().map(ToString::to_string));
-    let mut metadata: TagMap = gke.metadata.to_plain();
-    // GKE adds this entry by itself, so it would otherwise show as drift.
-    // <https://github.com/hashicorp/terraform-provider-google/issues/9442>
-    metadata.entry("disable-legacy-endpoints".to_owned()).or_insert_with(|| "true".to_owned());
-    let keys = fingerprint(sorted(metadata.keys()).join(" "), 16);
+    let metadata = metadata::with_defaults(gke.metadata.to_plain());
+    let keys = metadata::hash_of_keys(&metadata);
     let shielded = model::ShieldedInstanceConfig::new()
         .set_enable_secure_boot(gke.secure_boot)
         .set_enable_integrity_monitoring(gke.integrity_monitoring);
@@ -49,7 +48,7 @@ pub(super) fn config(names: &Names, name: &str, pool: &Pool) -> NodeConfig {
         .set_disk_size_gb(disk.and_then(|it| it.size).map_or(0, |size| signed(size.value)))
         .set_disk_type(disk.and_then(|it| it.r#type.as_deref()).cloned().unwrap_or_default())
         .set_image_type(
-            gke.image_type.as_ref().map_or("COS_CONTAINERD".to_owned(), |it| it.to_uppercase()),
+            gke.image_type.as_ref().map_or(DEFAULT_IMAGE.to_owned(), |it| it.to_uppercase()),
         )
         .set_spot(capacity == Some(Capacity::Spot))
         .set_preemptible(capacity == Some(Capacity::Preemptible))

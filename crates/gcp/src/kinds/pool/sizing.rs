@@ -27,6 +27,18 @@ pub(super) fn autoscaling(pool: &Pool, zones: usize) -> NodePoolAutoscaling {
     }
 }
 
+/// Whether `pool` was created by something else, and already has the fixed `size`. Its autoscaler and
+/// the spread of its nodes over the zones then stay as they are.
+pub(super) fn is_unchanged_since_adoption(size: Size, wanted: &NodePool, pool: &LivePool) -> bool {
+    let zones = pool.model.locations.len();
+    let total = size.max.saturating_mul(if size.per_zone { zone_count(zones) } else { 1 });
+    let live = pool.bounds().or(pool.size.map(|it| (it, it)));
+    pool.is_from_elsewhere()
+        && size.min == size.max
+        && wanted.locations.len() == zones
+        && live == Some((total, total))
+}
+
 /// The node count per zone for a new generation. It is rounded up, so that the total is no less than the
 /// previous generation's.
 pub(super) fn initial(size: Size, zones: usize, previous: Option<u32>) -> u32 {
@@ -49,6 +61,7 @@ pub(super) fn required_resize(
     let is_stable = matches!(pool.model.status, Status::Running | Status::RunningWithError);
     let (live, zones) = (pool.size.filter(|_| is_stable)?, pool.model.locations.len());
     let per_zone = match bounds(wanted, zones) {
+        None if is_unchanged_since_adoption(size, wanted, pool) => return None,
         None => initial(size, wanted.locations.len(), None),
         Some(new) if Some(new) == pool.bounds() => return None,
         Some((min, _)) if live < min => min.div_ceil(zone_count(zones)),

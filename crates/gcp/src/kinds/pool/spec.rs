@@ -14,7 +14,7 @@ use keelyard_target::{ApplyOptions, UnpinnedVersions, UpgradePhase};
 
 use super::live::LivePool;
 use super::node_config::{config, scope_url};
-use super::sizing;
+use super::{metadata, sizing};
 use crate::live_cluster::LiveCluster;
 use crate::lookup::{Lookups, exclusions};
 use crate::names::Names;
@@ -23,9 +23,9 @@ use crate::{channel, labels, version};
 /// GKE adds these OAuth scopes when Cloud Logging or Cloud Monitoring is enabled. See
 /// `NodeConfig.oauth_scopes`.
 /// <https://github.com/googleapis/googleapis/blob/master/google/container/v1/cluster_service.proto>
-const ADDED_SCOPES: [&str; 2] = ["logging.write", "monitoring"];
+pub(crate) const ADDED_SCOPES: [&str; 2] = ["logging.write", "monitoring"];
 /// The key of both the label and the taint that GKE puts on a node pool with GKE Sandbox.
-const SANDBOX: &str = "sandbox.gke.io/runtime";
+pub(crate) const SANDBOX: &str = "sandbox.gke.io/runtime";
 
 pub(crate) struct PoolSpec {
     pub(crate) name: String,
@@ -40,13 +40,13 @@ pub(crate) struct PoolSpec {
 }
 
 /// Whether GKE itself puts `taint` on some node pools, such as those with Arm CPUs or GPUs.
-fn is_added_by_gke(taint: &NodeTaint) -> bool {
+pub(crate) fn is_added_by_gke(taint: &NodeTaint) -> bool {
     let keys = ["kubernetes.io/arch", "node.kubernetes.io/os", "google.com/tpu", SANDBOX];
     taint.effect == node_taint::Effect::NoSchedule && keys.contains(&&*taint.key)
         || is_gpu_taint(taint) && taint.value == "present"
 }
 
-fn is_gpu_taint(taint: &NodeTaint) -> bool {
+pub(crate) fn is_gpu_taint(taint: &NodeTaint) -> bool {
     taint.key == "nvidia.com/gpu" && taint.effect == node_taint::Effect::NoSchedule
 }
 
@@ -83,7 +83,9 @@ impl PoolSpec {
             .max_pods
             .or(gke.default_max_pods)
             .map(|it| model::MaxPodsConstraint::new().set_max_pods_per_node(it.value));
-        let mode = if gke.workload_identity { Mode::GkeMetadata } else { Mode::GceMetadata };
+        let has_identities = pool.gke.workload_identity.map_or(gke.workload_identity, |it| *it);
+        let account = pool.gke.service_account.as_deref().map_or(account, String::as_str);
+        let mode = if has_identities { Mode::GkeMetadata } else { Mode::GceMetadata };
         let config = config(names, name, pool).set_service_account(account);
         let avoids_auto_upgrades = exclusions::avoids_auto_upgrades(file, name, pool);
         let has_channel = lookups.channel.as_deref() != Some(channel::NONE);
@@ -166,6 +168,16 @@ impl PoolSpec {
         self.required_version(pool).is_none().then(nearest)
     }
 
+    /// Whether keelyard turns the pool's maintenance exclusion on or off.
+    pub(super) fn decides_exclusion(&self) -> bool {
+        self.model.maintenance_policy.is_some()
+    }
+
+    /// A pool with another upgrade strategy, such as blue-green, keeps it until the file sets `maxSurge`.
+    pub(super) fn keeps_upgrade_settings(&self, pool: &LivePool) -> bool {
+        !pool.has_surge_upgrades() && self.settings.rollout.max_surge.is_none()
+    }
+
     pub(super) fn declares_gpu_taint(&self) -> bool {
         has_gpus(&self.settings)
             && self.model.config.iter().flat_map(|it| &it.taints).any(is_gpu_taint)
@@ -188,6 +200,10 @@ impl PoolSpec {
         let version = previous.and_then(|it| self.replacement_version(it, control_plane));
         let mut model =
             self.with_cluster_defaults(cluster).set_version(version.unwrap_or_default());
+        // The cluster's default applies only with alias IP ranges. See `default_max_pods_constraint`.
+        if cluster.is_routes_based() {
+            model.max_pods_constraint.clone_from(&self.model.max_pods_constraint);
+        }
         // GKE adds its own GPU taint, and refuses a second taint with the same key and effect. The
         // file's taint is applied by an update afterwards.
         // <https://github.com/hashicorp/terraform-provider-google/issues/7928>
@@ -204,6 +220,12 @@ impl PoolSpec {
         let generation = pool.labels().get(GENERATION).and_then(|it| it.parse().ok()).unwrap_or(1);
         let mut model =
             self.for_generation(self.with_cluster_defaults(&pool.cluster), generation, None);
+        if sizing::is_unchanged_since_adoption(*self.settings.size, &model, pool) {
+            model.autoscaling.clone_from(&pool.model.autoscaling);
+        }
+        if self.keeps_upgrade_settings(pool) {
+            model.upgrade_settings.clone_from(&pool.model.upgrade_settings);
+        }
         let (Some(config), Some(live)) = (&mut model.config, pool.model.config.clone()) else {
             return model;
         };
@@ -215,17 +237,13 @@ impl PoolSpec {
                 config.taints.push(taint);
             }
         }
-        if !live.resource_labels.contains_key(OWNER) {
+        if pool.is_from_elsewhere() {
             config
                 .labels
                 .insert(labels::ADOPTED_BY.to_owned(), config.resource_labels[OWNER].clone());
         }
-        // If the file has the same keys as when the node pool was created, GKE has added all others.
-        let keys = [&live.resource_labels, &config.resource_labels]
-            .map(|it| it.get(labels::METADATA_KEYS));
-        if keys[0] == keys[1] {
-            config.metadata = live.metadata.into_iter().chain(config.metadata.drain()).collect();
-        }
+        let metadata = metadata::desired(pool, self.settings.gke.metadata.to_plain());
+        config.metadata = metadata.into_iter().collect();
         config.oauth_scopes.extend(
             live.oauth_scopes
                 .into_iter()

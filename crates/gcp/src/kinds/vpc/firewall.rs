@@ -14,7 +14,7 @@ use crate::project::Project;
 
 /// The source range of TCP forwarding through Identity-Aware Proxy.
 /// <https://cloud.google.com/iap/docs/using-tcp-forwarding>
-const IAP_RANGE: &str = "35.235.240.0/20";
+pub(crate) const IAP_RANGE: &str = "35.235.240.0/20";
 
 pub(crate) struct Firewall {
     model: model::Firewall,
@@ -85,11 +85,15 @@ pub(crate) async fn in_network(project: &Project, network: &str) -> Result<Vec<m
     Ok(rules)
 }
 
-fn ports(rule: &model::Firewall) -> Vec<String> {
+/// The open ports, spelled as in the file.
+pub(crate) fn ports(rule: &model::Firewall) -> Vec<String> {
     sorted(rule.allowed.iter().flat_map(|Allowed { ip_protocol, ports, .. }| {
         let protocol = ip_protocol.clone().unwrap_or_default();
-        unless_empty(ports.iter().map(|range| format!("{range}/{protocol}")).collect())
-            .unwrap_or(vec![protocol])
+        match (&*protocol, &ports[..]) {
+            ("tcp" | "udp", []) => vec![format!("0-65535/{protocol}")],
+            (_, []) => vec![protocol],
+            _ => ports.iter().map(|range| format!("{range}/{protocol}")).collect(),
+        }
     }))
 }
 
@@ -187,8 +191,12 @@ impl VpcResource for Firewall {
         current: &Self::Model,
         description: String,
     ) -> CallResult<Option<Operation>> {
+        let has_same_ports = ports(current) == ports(&self.model);
+        let allowed = if has_same_ports { &current.allowed } else { &self.model.allowed };
         let body = (self.model.clone().set_or_clear_name(current.name.clone()))
             .set_description(description)
+            .set_allowed(allowed.clone())
+            .set_destination_ranges(current.destination_ranges.clone())
             .set_or_clear_priority(current.priority)
             .set_or_clear_log_config(current.log_config.clone());
         let (names, name) = (&project.names, short_name(&current.self_link));

@@ -23,6 +23,11 @@ pub(crate) struct Subnet {
     secondary: [(&'static str, Option<Ipv4Net>); 2],
 }
 
+pub(crate) fn secondary_range(subnet: &Subnetwork, name: &str) -> Option<String> {
+    let mut ranges = subnet.secondary_ip_ranges.iter();
+    ranges.find(|it| it.range_name.as_deref() == Some(name))?.ip_cidr_range.clone()
+}
+
 impl Subnet {
     pub(crate) fn of(file: &Cluster) -> Self {
         let network = file.network.clone().unwrap_or_default();
@@ -72,13 +77,9 @@ impl VpcResource for Subnet {
             fixed_at_creation(),
         );
         for (name, wanted) in self.secondary {
-            let live = current
-                .iter()
-                .flat_map(|it| &it.secondary_ip_ranges)
-                .find(|it| it.range_name.as_deref() == Some(name));
             diff.field(
                 format!("network.{name}"),
-                live.and_then(|it| it.ip_cidr_range.clone()),
+                current.and_then(|it| secondary_range(it, name)),
                 wanted.map(|it| it.to_string()),
                 fixed_at_creation(),
             );

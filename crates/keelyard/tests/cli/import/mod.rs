@@ -8,6 +8,7 @@ mod adopted_release;
 mod command;
 #[cfg(target_os = "linux")]
 mod limits;
+mod running_gke;
 mod state;
 
 use crate::support::Project;

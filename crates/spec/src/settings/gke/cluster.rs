@@ -36,7 +36,7 @@ pub struct Gke {
     /// An existing VPC network to use instead of creating one. keelyard does not change it, except
     /// to add firewall rules.
     pub vpc: Option<Spanned<Vpc>>,
-    /// The Google service account that the nodes run as.
+    /// The Google service account that the nodes run as, unless their pool names another.
     pub service_account: Tracked<ServiceAccount>,
     /// Static external IP addresses to reserve, by name.
     pub addresses: Map<Name, Address>,
@@ -98,6 +98,12 @@ impl Gke {
     /// The start of the URL of an OAuth scope.
     pub const SCOPE_PREFIX: &str = "https://www.googleapis.com/auth/";
 
+    /// Google Cloud allows 64 labels, and keelyard and GKE add their own.
+    pub const MAX_TAGS: usize = 45;
+    /// GKE allows 39 characters, and the generation's suffix takes the rest. See
+    /// <https://github.com/hashicorp/terraform-provider-google/issues/17504>.
+    pub const LONGEST_POOL_NAME: usize = 35;
+
     pub const DEFAULT_MACHINE: &str = "e2-medium";
     pub const DEFAULT_MAX_PODS: u32 = 110;
     /// The size in GiB and the type of a boot disk. The type applies only if the machine type
@@ -151,8 +157,9 @@ pub struct Vpc {
     pub network: Spanned<Reference>,
     /// The nodes' subnet, as a name, a resource path or a self link.
     pub subnetwork: Spanned<Reference>,
-    /// The name of the subnet's secondary range for pods.
-    pub pod_range: Spanned<Name>,
+    /// The name of the subnet's secondary range for pods. If unset, GKE adds a range to the subnet
+    /// of a new cluster, and an existing cluster keeps the pod range that it has.
+    pub pod_range: Option<Spanned<Name>>,
     /// The name of the subnet's secondary range for Services. If unset, GKE uses a range that it
     /// manages itself.
     pub service_range: Option<Spanned<Name>>,

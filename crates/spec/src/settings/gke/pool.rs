@@ -25,6 +25,12 @@ pub struct Pool {
     /// The nodes' OAuth scopes, each as a URL or as the part after `/auth/`. If unset,
     /// `cloud-platform`, so that only the service account's IAM roles limit access.
     pub scopes: Option<Vec<Spanned<String>>>,
+    /// The email address of an existing Google service account for this pool's nodes, or `default`
+    /// for the Compute Engine default account. If unset, the account in `gke.serviceAccount`.
+    pub service_account: Option<Spanned<String>>,
+    /// Whether this pool's pods use Workload Identity. With `false`, they act as the nodes' service
+    /// account instead. If unset, the same as `gke.workloadIdentity`.
+    pub workload_identity: Option<Spanned<bool>>,
     /// Whether to enable Secure Boot, so that nodes boot only signed code.
     #[setting(default = "false")]
     pub secure_boot: bool,
