@@ -5,8 +5,9 @@ use serde_json::{Map, Value};
 use super::{ends_with, enums};
 
 /// Fields that the protos mark `optional`, for which `false` is not the same as absent.
-const OPTIONAL: [&str; 9] = [
+const OPTIONAL: [&str; 10] = [
     "allowExternalTraffic",
+    "cpuCfsQuota",
     "defaultEnablePrivateNodes",
     "desiredEnablePrivateEndpoint",
     "enablePublicEndpoint",

@@ -8,6 +8,7 @@ use keelyard_fakes::google::Options;
 use serde_json::{Value, json};
 
 use crate::gke::{SMALL, unmanaged};
+use crate::support::cloud::Fake;
 use crate::support::google::OnGoogle;
 use crate::support::random::Random;
 

@@ -330,11 +330,12 @@ fn only_the_rules_and_addresses_of_this_cluster_are_adopted() {
 
 #[test]
 fn a_replacement_never_takes_another_pool_for_its_new_generation() {
-    let project = create("nodePools: [{name: web, initialNodeCount: 1}, {name: web-2}]");
-    let (project, _) = import(&project, IMPORT);
-    project.change("web-nodes:", "web:");
+    let (project, _) = import(&create("nodePools: [{name: web-2, initialNodeCount: 1}]"), IMPORT);
     project.adopt();
-    project.change("cloudName: web,", "cloudName: web, machine: e2-standard-4,");
+    project.change("cloudName: web-2", "labels: {a: b}");
+    project.change("pools:", "pools:\n  web: {machine: e2-standard-4}");
+    project.apply();
+    project.change("e2-standard-4", "e2-standard-8");
     project.try_apply().exits(1, "already has a node pool web-2");
-    assert_eq!(project.pools(), ["web", "web-2"]);
+    assert_eq!(project.pools(), ["web-1", "web-2"]);
 }
