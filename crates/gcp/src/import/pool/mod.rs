@@ -72,14 +72,13 @@ pub(super) fn select<'a>(
     pools
 }
 
-/// The pool's later generations are named `NAME-2` and so on, which no other node pool may be.
+/// The pool's generations are named `NAME-1`, `NAME-2` and so on, which no other node pool may be.
 fn name_for(cloud_name: &str, inventory: &Inventory) -> String {
     let is_taken = |name: &str| {
         let others = inventory.pools.iter().map(|it| &it.model.name).filter(|it| *it != cloud_name);
         let mut suffixes = others.filter_map(|it| it.strip_prefix(name));
         suffixes.any(|it| {
-            it.is_empty()
-                || it.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok_and(|it| it > 1))
+            it.is_empty() || it.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok())
         })
     };
     let mut name = cloud_name.to_owned();

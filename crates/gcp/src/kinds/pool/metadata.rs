@@ -80,6 +80,10 @@ pub(crate) fn from_file(pool: &LivePool) -> TagMap {
         rest.remove(added);
         rest
     };
-    let exact = metadata.keys().filter(|it| *it != DEFAULT.0).map(without).find(|it| was_created_with(pool, it));
+    let exact = metadata
+        .keys()
+        .filter(|it| *it != DEFAULT.0)
+        .map(without)
+        .find(|it| was_created_with(pool, it));
     exact.unwrap_or(metadata)
 }

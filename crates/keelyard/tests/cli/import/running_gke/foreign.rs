@@ -329,6 +329,13 @@ fn only_the_rules_and_addresses_of_this_cluster_are_adopted() {
 }
 
 #[test]
+fn no_pool_is_named_so_that_a_generation_needs_the_name_of_another() {
+    let (project, _) =
+        adopt(&create("nodePools: [{name: pool}, {name: pool-1, initialNodeCount: 1}]"));
+    assert_eq!(settings(&project)["pools"]["pool-nodes"]["cloudName"], "pool");
+}
+
+#[test]
 fn a_replacement_never_takes_another_pool_for_its_new_generation() {
     let (project, _) = import(&create("nodePools: [{name: web-2, initialNodeCount: 1}]"), IMPORT);
     project.adopt();
