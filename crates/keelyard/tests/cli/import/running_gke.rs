@@ -33,7 +33,7 @@ fn settings(project: &OnGoogle) -> Value {
 
 #[test]
 fn the_import_of_a_random_cluster_plans_no_change() {
-    for seed in 0..24 {
+    for seed in 0..150 {
         let file = generator::file(&mut Random(seed));
         let project = without_delays(&file.to_string());
         generator::create_what_files_refer_to(&project);
