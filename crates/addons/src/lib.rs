@@ -28,6 +28,7 @@ pub use catalogue::{
     has_node_for_dns, pods, published_repository, settings_in,
 };
 pub use charts::charts_in_order;
+pub use firewall::Webhook;
 pub use objects::GeneratedObject;
 pub use presets::StatedPermissions;
 pub use service_accounts::GOOGLE_ACCOUNT_ANNOTATION;

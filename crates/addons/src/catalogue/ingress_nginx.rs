@@ -27,8 +27,6 @@ const CHART: ChartDefaults = ChartDefaults {
     stage: Stage::Addon,
 };
 
-const WEBHOOK_PORT: u16 = 8443;
-
 fn bundle(context: Context<'_>) -> Option<Bundle> {
     let IngressNginx { addon, address, exposure } = context.file.addons.ingress_nginx.as_deref()?;
     let exposure = Exposure::public_by_default(exposure);
@@ -44,7 +42,7 @@ fn bundle(context: Context<'_>) -> Option<Bundle> {
             |address| json!({"controller": {"service": {"loadBalancerIP": address}}}),
         ));
     }
-    let webhook = firewall::webhook(context, "nginx-webhook", addon, WEBHOOK_PORT);
+    let webhook = firewall::webhook(context, &firewall::Webhook::NGINX, addon);
     Some(Bundle::from(release).needing(webhook))
 }
 

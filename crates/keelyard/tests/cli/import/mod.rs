@@ -12,6 +12,7 @@ mod limits;
 mod round_trip_eks;
 #[cfg(target_os = "linux")]
 mod running_releases;
+mod running_gke;
 mod state;
 
 use crate::support::Project;
