@@ -3,6 +3,7 @@
 mod budget;
 mod call;
 mod draft;
+mod eksctl;
 mod modules;
 mod removed;
 mod running;
@@ -19,6 +20,7 @@ pub use budget::Budget;
 pub use call::{Module, ModuleCall};
 use draft::Draft;
 pub use draft::{Assignment, Missing};
+pub use eksctl::{EksctlFile, Environment, import_eksctl};
 pub use removed::removed_blocks;
 pub use running::import_running;
 

@@ -18,7 +18,7 @@ pub mod shape;
 mod source;
 mod unsupported;
 mod upgrade_step;
-mod yaml;
+pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, quoted};
 pub use layers::{Sources, is_opaque};

@@ -24,7 +24,11 @@ pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
             print_file(block_on(import_running(cluster, &assignments, budget))?)?;
         }
         ImportSource::Eksctl { file, variables } => {
-            anyhow::bail!("cannot import {} with {variables:?}", file.display());
+            let environment = &|name: &str| std::env::var(name).ok();
+            let file =
+                keelyard_import::EksctlFile { path: &file, variables: &variables, environment };
+            let today = crate::environment::today()?;
+            print_file(keelyard_import::import_eksctl(&file, &assignments, today, budget)?)?;
         }
         ImportSource::Tfvars { module, file } => {
             let call = terraform::call_from_tfvars(module, &file, budget)?;

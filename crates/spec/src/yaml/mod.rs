@@ -8,19 +8,25 @@ use std::rc::Rc;
 pub use json::go_integer;
 pub(crate) use parse::{documents, layer};
 
-use crate::{Span, Spanned};
+use crate::budget::Budget;
+use crate::{Diagnostics, Span, Spanned};
+
+/// The documents of `text` that are not empty. Returns `None` after an error that stops the parser.
+pub fn parse(text: &str, report: &mut Diagnostics) -> Option<Vec<Node>> {
+    documents(text, &mut Budget::default(), report)
+}
 
 /// A node is cheap to clone, so an alias uses no memory until it is converted.
 #[derive(Clone)]
-pub(crate) struct Node {
-    pub(crate) value: Value,
+pub struct Node {
+    pub value: Value,
     /// A collection or an empty value under a key has the span of that key, because users look for
     /// the key.
-    pub(crate) span: Span,
+    pub span: Span,
 }
 
 #[derive(Clone)]
-pub(crate) enum Value {
+pub enum Value {
     Null,
     /// A scalar is kept as text, so that `1.30` is not 1.3. Only a `plain` scalar, which has no
     /// quotes, can be a number or a boolean.
@@ -33,9 +39,9 @@ pub(crate) enum Value {
 }
 
 #[derive(Clone)]
-pub(crate) struct Entry {
-    pub(crate) key: Spanned<Rc<str>>,
-    pub(crate) node: Node,
+pub struct Entry {
+    pub key: Spanned<Rc<str>>,
+    pub node: Node,
     /// Whether the value has the tag `!reset`. No entry has it once the files are merged.
     pub(crate) resets: bool,
 }
@@ -69,7 +75,7 @@ impl Node {
         self.entries().iter().find(|entry| &*entry.key.value == key).map(|entry| &entry.node)
     }
 
-    pub(crate) fn text(&self) -> Option<&str> {
+    pub fn text(&self) -> Option<&str> {
         match &self.value {
             Value::Scalar { text, .. } => Some(text),
             _ => None,
@@ -88,7 +94,7 @@ impl Node {
 }
 
 /// Parses the booleans of YAML 1.1, which is the version that Kubernetes reads.
-pub(crate) fn boolean(text: &str) -> Option<bool> {
+pub fn boolean(text: &str) -> Option<bool> {
     match text {
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => {
             Some(true)

@@ -1,0 +1,180 @@
+//! The cluster as a whole: its name, version and control plane, and the order of the other parts.
+
+use std::collections::HashSet;
+
+use keelyard_facts::Date;
+use keelyard_facts::calendar::{self, Service};
+use keelyard_spec::eks::Region;
+
+use super::addons::Addons;
+use super::network::{self, Network};
+use super::reader::Key;
+use super::{access, pools, service_accounts};
+use crate::draft::Draft;
+use crate::value::Value;
+
+const DEFAULT_VERSION: &str = "1.34";
+const LOG_TYPES: [&str; 5] = ["api", "audit", "authenticator", "controller-manager", "scheduler"];
+/// eksctl keeps logs for ever. This is CloudWatch's longest retention, in days.
+const LONGEST_RETENTION: i32 = 3653;
+
+/// What the other parts depend on. A value from `--set` overrides the file's.
+pub(super) struct Cluster {
+    /// The name as the config file spells it.
+    pub(super) name: Value,
+    pub(super) region: Option<Region>,
+    pub(super) minor: Option<u64>,
+    /// Whether `--set` has changed the version, so that the file's pinned versions no longer suit.
+    pub(super) is_moved: bool,
+}
+
+impl Cluster {
+    pub(super) fn partition(&self) -> &'static str {
+        self.region.as_ref().map_or("aws", Region::partition)
+    }
+
+    pub(super) fn managed_policy(&self, name: &str) -> Value {
+        format!("arn:{}:iam::aws:policy/{name}", self.partition()).into()
+    }
+
+    /// The version that `key` pins, unless it was chosen for another version of Kubernetes.
+    pub(super) fn pinned(&self, key: Key<'_>) -> Value {
+        if self.is_moved {
+            key.skip("it was chosen for another version of Kubernetes");
+            return Value::Null;
+        }
+        key.value()
+    }
+}
+
+pub(super) fn translate(config: Key<'_>, draft: &Draft<'_>, today: Date) -> Value {
+    config.get("apiVersion").ignore();
+    config.get("kind").ignore();
+    let metadata = config.get("metadata");
+    let (name, region) = (metadata.required("name"), metadata.required("region"));
+    let given = draft.get("kubernetes");
+    let version = version(metadata.get("version"), given == Value::Null, today);
+    let cluster = Cluster {
+        name: name.clone(),
+        region: draft.get("eks.region").or(region.clone()).as_str().and_then(|it| it.parse().ok()),
+        is_moved: minor(&given).zip(minor(&version)).is_some_and(|(new, old)| new != old),
+        minor: minor(&given.or(version.clone())),
+    };
+    let name = name.with_string(|it| Names::default().claim(metadata.get("name"), it));
+
+    let mut network = Network::read(config, &cluster);
+    let mut addons = Addons::read(config, &cluster);
+    let pools = pools::read(config, &cluster, &network, &mut addons);
+    network.suit(config, &pools);
+    let namespaces = service_accounts::read(config, &cluster, &mut addons);
+    addons.complete(&cluster, &pools);
+    let (node_role, pools) = pools::settings(pools, addons.has_cni_role());
+    let (admins, access) = access::read(config);
+    let (logs, retention) = logs(config.get("cloudWatch.clusterLogging"));
+    let role = Value::map([
+        ("arn", config.get("iam.serviceRoleARN").value()),
+        ("permissionsBoundary", boundary(config.get("iam"))),
+    ]);
+    let services = config.get("kubernetesNetworkConfig.serviceIPv4CIDR").value();
+    let eks = [("region", region)].into_iter().chain(network.settings).chain([
+        ("admins", admins),
+        ("role", role),
+        ("nodeRole", node_role),
+        ("selfManagedAddons", addons.self_managed().into()),
+        ("logs", logs),
+        ("logRetention", retention),
+        ("kmsKey", config.get("secretsEncryption.keyARN").value()),
+    ]);
+    Value::map([
+        ("name", name),
+        ("kubernetes", version),
+        ("tags", Value::Map(metadata.get("tags").text_map())),
+        ("eks", Value::map(eks)),
+        ("network", Value::map([("nodes", network.nodes), ("services", services)])),
+        ("api", network::api(config)),
+        ("access", access),
+        ("pools", pools),
+        ("namespaces", namespaces),
+        ("addons", addons.settings()),
+    ])
+}
+
+fn boundary(iam: Key<'_>) -> Value {
+    let is_created = !iam.get("serviceRoleARN").is_set();
+    is_created.then(|| iam.get("serviceRolePermissionsBoundary").value()).into()
+}
+
+fn minor(version: &Value) -> Option<u64> {
+    version.string()?.split('.').nth(1)?.parse().ok()
+}
+
+/// The notes are for a version that `is_kept`, and not replaced by `--set`.
+fn version(key: Key<'_>, is_kept: bool, today: Date) -> Value {
+    let known = calendar::minors(Service::Eks);
+    let chosen = |version: String| {
+        if is_kept {
+            key.note(format_args!("names no exact version, so the file has {version}"));
+        }
+        Value::from(version)
+    };
+    let version = match (key.value(), &known) {
+        (written, Some(known)) if written.is("latest") => chosen(format!("1.{}", known.end())),
+        (written, _) if written == Value::Null || written.is("auto") => {
+            chosen(DEFAULT_VERSION.to_owned())
+        }
+        (written, _) => written,
+    };
+    if let Some((minor, known)) = minor(&version).zip(known).filter(|_| is_kept) {
+        let end = calendar::support(Service::Eks, minor).and_then(|it| it.extended_ends);
+        if minor < *known.start() || end.is_some_and(|end| end <= today) {
+            key.note(format_args!(
+                "is 1.{minor}, which EKS no longer offers; to move the file to a current version, \
+                 add a flag such as `--set kubernetes=1.{}`",
+                known.end()
+            ));
+        }
+    }
+    version
+}
+
+/// The log types, and their retention.
+fn logs(logging: Key<'_>) -> (Value, Value) {
+    let (types, days) = (logging.get("enableTypes").values(), logging.get("logRetentionInDays"));
+    if types.is_empty() {
+        return Default::default();
+    }
+    let types = if types.iter().any(|it| it.is("*") || it.is("all")) {
+        LOG_TYPES.to_vec().into()
+    } else {
+        Value::List(types).each(|it| it.with_string(|it| it.replace("rManager", "r-manager")))
+    };
+    (types, days.number().unless("0").or(LONGEST_RETENTION))
+}
+
+/// Turns eksctl's names into keelyard's, which are distinct DNS labels.
+#[derive(Default)]
+pub(super) struct Names(HashSet<String>);
+
+impl Names {
+    pub(super) fn unique(&mut self, wanted: &str) -> String {
+        let lower = wanted.to_lowercase();
+        let name = lower.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let mut name = name.trim_matches('-').to_owned();
+        while !self.0.insert(name.clone()) {
+            name = format!("{name}-{}", self.0.len());
+        }
+        name
+    }
+
+    /// Like [`Self::unique`], with a note on `key` if the name changes.
+    pub(super) fn claim(&mut self, key: Key<'_>, wanted: &str) -> String {
+        let name = self.unique(wanted);
+        if name != wanted {
+            key.note(format_args!(
+                "becomes `{name}`, because each name must be distinct, and have only lower-case \
+                 letters, digits and hyphens"
+            ));
+        }
+        name
+    }
+}
