@@ -2,7 +2,7 @@
 
 use keelyard_spec::Name;
 
-use super::cluster::Names;
+use super::cluster::{LONGEST_NAME, Names};
 use super::reader::Key;
 use crate::value::Value;
 
@@ -16,7 +16,7 @@ const LEVELS: [(&str, &str); 4] = [
 
 /// Returns `eks.admins` and `access`.
 pub(super) fn read(config: Key<'_>) -> (Value, Value) {
-    let (mut admins, mut entries, mut names) = (Vec::new(), Vec::new(), Names::default());
+    let (mut admins, mut entries, mut names) = (Vec::new(), Vec::new(), Names::up_to(LONGEST_NAME));
     for mapping in config.get("iamIdentityMappings").items() {
         let groups = mapping.get("groups").items();
         match groups.into_iter().find(|it| it.peek().as_deref() == Some("system:masters")) {
@@ -47,7 +47,7 @@ pub(super) fn read(config: Key<'_>) -> (Value, Value) {
                 ("level", level.into()),
                 ("namespaces", namespaces.into()),
             ]);
-            let name = &name[..name.floor_char_boundary(40)];
+
             entries.push((names.unique(&format!("{name}-{level}")), settings));
         }
     }

@@ -1,6 +1,6 @@
 //! EKS add-ons, and the add-ons that stand in for eksctl's defaults and policies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use keelyard_spec::eks::Family;
 
@@ -65,19 +65,21 @@ impl Addons {
         let uses_pod_identity = automatic.or(older).is_true();
         let oidc = config.get("iam.withOIDC");
         let has_oidc = oidc.is_true();
+        let mut seen = HashSet::new();
         for key in config.get("addons").items() {
             match key.get("name").peek().map(|it| it.to_lowercase()) {
+                Some(name) if !seen.insert(name.clone()) => key.skip("it is listed twice"),
                 Some(name) => addons.read_one(key, &name, cluster, has_oidc, uses_pod_identity),
                 None => key.skip("its `name` is not known"),
             }
         }
         // eksctl then gives the CNI plugin an IRSA role, for which keelyard creates the provider.
-        if has_oidc && !addons.all.contains_key(CNI) {
-            if has_defaults {
-                addons.add(CNI).is_irsa = !uses_pod_identity;
-            } else {
-                oidc.note("takes effect only once a role has `identity: irsa`");
-            }
+        if has_oidc && has_defaults && !addons.all.contains_key(CNI) {
+            addons.add(CNI).is_irsa = true;
+        }
+        let has_irsa = addons.all.values().any(|it| it.role.is_irsa);
+        if has_oidc && !has_irsa && !config.get("iam.serviceAccounts").is_set() {
+            oidc.note("takes effect only once a role has `identity: irsa`");
         }
         addons
     }
@@ -112,10 +114,10 @@ impl Addons {
             account = association_account(*association, &account);
         } else if name == CNI || !CORE.contains(&name) {
             role = Role::read(key, &RoleKeys::ADDON, cluster, self);
-            role.is_irsa = !role.is_empty() || has_oidc && !uses_pod_identity;
+            let is_given = role.has_permissions();
             // eksctl gives some add-ons the policies that they are known to need.
             match name {
-                _ if !role.is_empty() || is_built_in => {}
+                _ if is_given || is_built_in => {}
                 EFS if has_oidc || uses_pod_identity => role.presets.push("efs"),
                 CLOUDWATCH if uses_pod_identity => {
                     role.attach(cluster.managed_policy(CLOUDWATCH_POLICY));
@@ -125,6 +127,8 @@ impl Addons {
                 }
                 _ => {}
             }
+            let has_role = is_built_in || !role.is_empty();
+            role.is_irsa = is_given || has_role && has_oidc && !uses_pod_identity;
         }
         let account = match account {
             _ if is_built_in => Value::Null,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use keelyard_facts::Date;
 use keelyard_facts::calendar::{self, Service};
 use keelyard_spec::eks::Region;
+use keelyard_spec::names::shortened;
 
 use super::addons::Addons;
 use super::network::{self, Network};
@@ -13,6 +14,7 @@ use super::{access, pools, service_accounts};
 use crate::draft::Draft;
 use crate::value::Value;
 
+pub(super) const LONGEST_NAME: usize = 63;
 const DEFAULT_VERSION: &str = "1.34";
 const LOG_TYPES: [&str; 5] = ["api", "audit", "authenticator", "controller-manager", "scheduler"];
 /// eksctl keeps logs for ever. This is CloudWatch's longest retention, in days.
@@ -51,7 +53,12 @@ pub(super) fn translate(config: Key<'_>, draft: &Draft<'_>, today: Date) -> Valu
     config.get("apiVersion").ignore();
     config.get("kind").ignore();
     let metadata = config.get("metadata");
-    let (name, region) = (metadata.required("name"), metadata.required("region"));
+    let name = metadata.required("name");
+    // `check` would blame each zone and ARN for a region that is only a placeholder.
+    let region = metadata.required("region").with_string(|text| match text.parse::<Region>() {
+        Ok(_) => text.into(),
+        Err(help) => metadata.get("region").missing(format!("this is not a region ({help})")),
+    });
     let given = draft.get("kubernetes");
     let version = version(metadata.get("version"), given == Value::Null, today);
     let cluster = Cluster {
@@ -60,7 +67,7 @@ pub(super) fn translate(config: Key<'_>, draft: &Draft<'_>, today: Date) -> Valu
         is_moved: minor(&given).zip(minor(&version)).is_some_and(|(new, old)| new != old),
         minor: minor(&given.or(version.clone())),
     };
-    let name = name.with_string(|it| Names::default().claim(metadata.get("name"), it));
+    let name = name.with_string(|it| Names::up_to(LONGEST_NAME).claim(metadata.get("name"), it));
 
     let mut network = Network::read(config, &cluster);
     let mut addons = Addons::read(config, &cluster);
@@ -152,16 +159,22 @@ fn logs(logging: Key<'_>) -> (Value, Value) {
 }
 
 /// Turns eksctl's names into keelyard's, which are distinct DNS labels.
-#[derive(Default)]
-pub(super) struct Names(HashSet<String>);
+pub(super) struct Names {
+    taken: HashSet<String>,
+    longest: usize,
+}
 
 impl Names {
+    pub(super) fn up_to(longest: usize) -> Self {
+        Self { taken: HashSet::new(), longest }
+    }
+
     pub(super) fn unique(&mut self, wanted: &str) -> String {
         let lower = wanted.to_lowercase();
         let name = lower.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
-        let mut name = name.trim_matches('-').to_owned();
-        while !self.0.insert(name.clone()) {
-            name = format!("{name}-{}", self.0.len());
+        let mut name = shortened(name.trim_matches('-').to_owned(), self.longest);
+        while !self.taken.insert(name.clone()) {
+            name = shortened(format!("{name}-{}", self.taken.len()), self.longest);
         }
         name
     }
@@ -171,8 +184,9 @@ impl Names {
         let name = self.unique(wanted);
         if name != wanted {
             key.note(format_args!(
-                "becomes `{name}`, because each name must be distinct, and have only lower-case \
-                 letters, digits and hyphens"
+                "becomes `{name}`, because each name must be distinct, and have up to {} \
+                 lower-case letters, digits and hyphens",
+                self.longest
             ));
         }
         name

@@ -30,7 +30,6 @@ const RESTATED: &[(&str, &str)] = &[
     ("propagateASGTags", "true"),
     ("sharedSecurityGroup", "true"),
     ("spotAllocationStrategy", "price-capacity-optimized"),
-    ("ssh.allow", "false"),
     ("upgradePolicy.supportType", "EXTENDED"),
     ("vpcResourceControllerPolicy", "true"),
     ("withLocal", "true"),

@@ -16,8 +16,7 @@ mod roles;
 mod service_accounts;
 mod ssh;
 mod template;
-#[cfg(test)]
-mod tests;
+
 mod tree;
 mod variables;
 mod verify;

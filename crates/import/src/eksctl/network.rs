@@ -61,7 +61,12 @@ impl Network {
         if is_existing {
             // eksctl ignores the NAT gateway of an existing VPC.
             nat_key(vpc).ignore();
-            let [private, public] = selectors;
+            let [mut private, mut public] = selectors;
+            let of_control_plane = if private.is_empty() { &mut public } else { &mut private };
+            if of_control_plane.len() < 2 {
+                let reason = "the control plane needs subnets in two zones";
+                of_control_plane.push(vpc.lacking(reason));
+            }
             let id = vpc.get("id").value().or(vpc.get("id").missing("eksctl looks up `vpc.id`"));
             let vpc = Value::map([
                 ("id", id),
@@ -106,7 +111,7 @@ impl Network {
                     subnet.selector.clone()
                 }
                 None if self.is_existing => key.value(),
-                None => key.missing("a pool in a new VPC selects its subnets by their zones"),
+                None => key.missing("the file has no `vpc` with this subnet, so give its zone"),
             };
             selectors.push(selector);
         }
@@ -169,16 +174,19 @@ pub(super) fn api(config: Key<'_>) -> Value {
     let (vpc, isolation) = (config.get("vpc"), config.get("privateCluster"));
     let endpoints = vpc.get("clusterEndpoints");
     let is_isolated = isolation.get("enabled").boolean().or(false);
+    // These two do nothing in any other cluster, and the note below covers them in a private one.
+    isolation.get("additionalEndpointServices").ignore();
+    isolation.get("skipEndpointCreation").ignore();
     if is_isolated.is("true") {
         isolation.note(
             "gives only a private API: keelyard does not support creating VPC endpoints, so a VPC \
              that it creates has a route to the internet",
         );
-        isolation.ignore();
+
         endpoints.skip("a private cluster has only the private endpoint");
         return Value::Null;
     }
-    isolation.ignore();
+
     let public = is_isolated.when_known(|_| endpoints.get("publicAccess").boolean().or(true));
     let private = endpoints.get("privateAccess");
     if public.is("false") {

@@ -1,5 +1,7 @@
 //! Managed and self-managed node groups, which both become pools.
 
+use std::collections::HashMap;
+
 use keelyard_spec::eks::Family;
 
 use super::addons::Addons;
@@ -14,6 +16,7 @@ use crate::value::Value;
 
 /// eksctl gives each node this label, and workloads select nodes by it.
 const NAME_LABEL: &str = "alpha.eksctl.io/nodegroup-name";
+const LONGEST_NAME: usize = 40;
 const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
 
 #[derive(Clone)]
@@ -32,7 +35,7 @@ pub(super) fn read(
     network: &Network,
     addons: &mut Addons,
 ) -> Vec<Pool> {
-    let (mut names, mut pools) = (Names::default(), Vec::new());
+    let (mut names, mut pools) = (Names::up_to(LONGEST_NAME), Vec::new());
     let groups = [("managedNodeGroups", true), ("nodeGroups", false)].into_iter().flat_map(
         |(key, is_managed)| config.get(key).items().into_iter().map(move |it| (it, is_managed)),
     );
@@ -161,7 +164,7 @@ fn tags(group: Key<'_>, name: &str, cluster: &Cluster, labels: &Value, taints: &
         let (key, value) = rest.split_once('=').unwrap_or((rest, ""));
         Some((format!("node-template/taint/{key}"), format!("{value}:{effect}")))
     });
-    let mut automatic: std::collections::HashMap<_, _> = labels.chain(taints).collect();
+    let mut automatic: HashMap<_, _> = labels.chain(taints).collect();
     automatic.insert("enabled".to_owned(), "true".to_owned());
     let mut tags = group.get("tags").text_map();
     tags.retain(|(key, value)| {

@@ -115,6 +115,11 @@ impl<'a> Key<'a> {
     /// A `!missing` in place of this key's value.
     pub(super) fn missing(self, reason: impl Into<String>) -> Value {
         self.mark(State::Read);
+        self.lacking(reason)
+    }
+
+    /// A `!missing` for something that this key does not say.
+    pub(super) fn lacking(self, reason: impl Into<String>) -> Value {
         Value::unknown(self.reader.location(self.nearest), reason)
     }
 

@@ -179,12 +179,16 @@ impl Role {
         self.policies.extract_if(.., is_named).count() > 0
     }
 
-    /// Whether the role has no permissions.
-    pub(super) fn is_empty(&self) -> bool {
-        self.arn == Value::Null
+    pub(super) fn has_permissions(&self) -> bool {
+        !(self.arn == Value::Null
             && self.policies.is_empty()
             && self.presets.is_empty()
-            && self.statements.is_empty()
+            && self.statements.is_empty())
+    }
+
+    /// Whether the file says nothing about the role.
+    pub(super) fn is_empty(&self) -> bool {
+        !self.has_permissions() && self.boundary == Value::Null
     }
 
     /// keelyard attaches the CNI policy to a node role, unless the plugin has a role of its own.

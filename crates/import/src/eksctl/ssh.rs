@@ -20,7 +20,8 @@ pub(super) fn read(group: Key<'_>, public: &Value, network: &Network) -> Value {
     let text = ssh.get("publicKey").or(group.get("sshPublicKey"));
     let path = ssh.get("publicKeyPath").or(group.get("sshPublicKeyPath"));
     let sources = ssh.get("sourceSecurityGroupIds");
-    if !allow.flag().unwrap_or(name.is_set() || text.is_set() || path.is_set()) {
+    let has_key = name.is_set() || text.is_set() || path.is_set();
+    if !(allow.is_true() || has_key && !allow.is_set()) {
         // eksctl then imports no key and opens no port, but still gives the nodes a named key pair.
         [text, path, sources].into_iter().for_each(Key::ignore);
         return Value::map([("key", name.value())]);
@@ -41,7 +42,7 @@ pub(super) fn read(group: Key<'_>, public: &Value, network: &Network) -> Value {
         ssh.or(allow).note("opens port 22 to the internet, as eksctl does; narrow `ssh.from`");
         vec![EVERYWHERE.into()]
     } else {
-        let unknown = allow.missing("eksctl admits SSH from the VPC, and looks up its range");
+        let unknown = allow.lacking("eksctl admits SSH from the VPC, and looks up its range");
         vec![public.clone().when_known(|_| network.range.clone().or(unknown))]
     };
     Value::map([key, ("from", from.into())])

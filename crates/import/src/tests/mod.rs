@@ -1,6 +1,7 @@
 //! Tests of whole imports, from files on disk to the text of a cluster file.
 
 mod budget;
+mod eksctl;
 mod expressions;
 mod folders;
 mod modules;

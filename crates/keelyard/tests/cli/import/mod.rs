@@ -6,6 +6,7 @@ mod adopted_gke;
 #[cfg(target_os = "linux")]
 mod adopted_release;
 mod command;
+mod eksctl;
 #[cfg(target_os = "linux")]
 mod limits;
 mod state;
