@@ -7,6 +7,7 @@ mod adopted_gke;
 mod adopted_release;
 mod command;
 mod foreign_eks;
+mod eksctl;
 #[cfg(target_os = "linux")]
 mod limits;
 mod round_trip_eks;
