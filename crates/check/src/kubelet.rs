@@ -83,6 +83,11 @@ pub(crate) fn names_and_types(
     components::gates_in(&kubelet.config, version, report);
 }
 
+/// Whether a cluster file must not set this flag of the kubelet.
+pub fn is_reserved_kubelet_flag(name: &str) -> bool {
+    RESERVED_FLAGS.iter().any(|(it, _)| *it == name)
+}
+
 pub(crate) fn is_flag(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')

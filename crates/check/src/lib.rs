@@ -35,6 +35,7 @@ use keelyard_spec::contents::Contents;
 use keelyard_spec::eks::Permissions;
 use keelyard_spec::{Cluster, Diagnostics, Target};
 
+pub use crate::kubelet::is_reserved_kubelet_flag;
 pub use crate::same_cluster::same_cluster;
 
 /// Runs every rule that needs no network.

@@ -4,7 +4,7 @@
 
 use serde_json::json;
 
-use super::{Inputs, concat, literal_section, minor, releases, section};
+use super::{Inputs, concat, literal_section, minor, provider, releases, section};
 use crate::draft::Draft;
 use crate::value::Value;
 
@@ -43,7 +43,8 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
     section([
         ("name", inputs.required("cluster_name")),
         ("kubernetes", minor(inputs.required("cluster_version"))),
-        ("eks", section(eks)),
+        ("tags", inputs.call.default_tags()),
+        ("eks", concat([section(eks), provider::aws_identity(inputs)])),
         ("namespaces", inputs.required("namespaces").when_known(namespaces)),
         ("addons", Value::Map(addons)),
         ("charts", charts),

@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::history::History;
 use crate::budget::{Budget, STEP};
 use crate::call::{Input, ModuleCall};
+use crate::terraform::version::Version;
 use crate::value::Value;
 
 /// Resources of these types leave nothing in the cloud that keelyard or the user would have to manage.
@@ -15,6 +17,9 @@ const LOGICAL_TYPE_PREFIXES: [&str; 7] =
 pub(super) struct Inputs<'a> {
     pub(super) call: &'a ModuleCall,
     pub(super) budget: &'a Budget,
+    history: &'static History,
+    /// The version of the module that the call is taken to use.
+    version: Version,
     by_name: HashMap<&'a str, &'a Input>,
     /// The indices of the call's resources that the cluster file adopts.
     adopted: RefCell<HashSet<usize>>,
@@ -23,22 +28,46 @@ pub(super) struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    pub(super) fn of(call: &'a ModuleCall, budget: &'a Budget) -> Self {
+    pub(super) fn of(call: &'a ModuleCall, history: &'static History, budget: &'a Budget) -> Self {
+        let (version, doubt) = history.version_of(call);
         Self {
             call,
             budget,
+            history,
+            version,
             by_name: call.inputs.iter().map(|it| (it.name.as_str(), it)).collect(),
             adopted: RefCell::default(),
             read: RefCell::default(),
-            notes: RefCell::default(),
+            notes: RefCell::new(Vec::from_iter(doubt.map(|it| format!("{}: {it}", call.location)))),
         }
     }
 
-    /// The input's value, or `Null` if the call does not set it.
+    pub(super) fn is_before(&self, version: Version) -> bool {
+        self.version < version
+    }
+
+    /// The input's value. If the call does not set it, this is its default in an older version or in a copy
+    /// of the module, and otherwise `Null`.
     pub(super) fn get(&self, name: &str) -> Value {
-        let Some(&input) = self.by_name.get(name) else { return Value::Null };
-        self.read.borrow_mut().insert(&input.name);
-        self.copy(&input.value)
+        let given = self.given(name);
+        match self.call.variables.as_ref().and_then(|it| it.get(name)) {
+            Some(value) => self.copy(value),
+            None => given.or(self.older_default(name)),
+        }
+    }
+
+    pub(super) fn older_default(&self, name: &str) -> Value {
+        self.history.default(name, self.version)
+    }
+
+    /// The value that the call itself sets, or `Null`.
+    pub(super) fn given(&self, name: &str) -> Value {
+        self.mark_read(name);
+        self.by_name.get(name).map(|it| self.copy(&it.value)).into()
+    }
+
+    pub(super) fn mark_read(&self, name: &str) {
+        self.read.borrow_mut().extend(self.by_name.get_key_value(name).map(|(name, _)| *name));
     }
 
     /// Clones a value and charges for it. Use this wherever one value is repeated for each item of another.
@@ -53,11 +82,6 @@ impl<'a> Inputs<'a> {
     /// An unknown value, for a setting that the inputs do not determine.
     pub(super) fn missing(&self, reason: impl Into<String>) -> Value {
         self.copy(&Value::unknown(&self.call.location, reason))
-    }
-
-    /// The provider's `region` or `project`.
-    pub(super) fn provider_setting(&self, key: &str) -> Value {
-        self.call.provider.get(key).or(self.missing(format!("no provider block sets `{key}`")))
     }
 
     /// The attributes of each of the call's resources of this type in the state.
@@ -102,6 +126,10 @@ impl<'a> Inputs<'a> {
     /// Adds a note at the input's line. `predicate` completes a sentence that starts with the input's name.
     pub(super) fn note(&self, name: &str, predicate: &str) {
         let location = self.by_name.get(name).map_or(&self.call.location, |it| &it.location);
+        self.note_at(location, name, predicate);
+    }
+
+    pub(super) fn note_at(&self, location: &str, name: &str, predicate: &str) {
         let note = format!("{location}: `{name}` {predicate}");
         if self.budget.charge(STEP + 2 * note.len()).is_ok() {
             self.notes.borrow_mut().push(note);
@@ -110,7 +138,7 @@ impl<'a> Inputs<'a> {
 
     /// Notes that an input has no equivalent setting, if the call sets it.
     pub(super) fn leave_out(&self, name: &str, reason: &str) {
-        if !self.get(name).is_empty() {
+        if !self.given(name).is_empty() {
             self.note(name, &format!("is left out: {reason}"));
         }
     }
@@ -118,10 +146,21 @@ impl<'a> Inputs<'a> {
     /// Notes each member of the map `value`, from the input `name`, whose key is not among the `known`.
     pub(super) fn note_unknown_members(&self, name: &str, value: &Value, known: &[&str]) {
         for (key, member) in value.as_members() {
-            if !known.contains(&key.as_str()) && !member.is_empty() {
+            if !known.contains(&key.as_str()) && !member.is_empty() && self.is_written(name, key) {
                 self.note(name, &format!("has `{key}`, which has no setting and is left out"));
             }
         }
+    }
+
+    /// Whether the call itself has `key` somewhere in the input `name`. A copy of the module adds defaults.
+    fn is_written(&self, name: &str, key: &str) -> bool {
+        fn has(value: &Value, key: &str) -> bool {
+            match value {
+                Value::List(items) => items.iter().any(|it| has(it, key)),
+                other => other.as_members().iter().any(|(own, it)| own == key || has(it, key)),
+            }
+        }
+        self.call.variables.is_none() || has(&self.given(name), key)
     }
 
     /// The notes so far, one more for each unread input, and one for all resources that are not adopted.

@@ -4,14 +4,17 @@ mod agones_on_eks;
 mod eks_node_group;
 mod gke_cluster;
 mod gke_node_pools;
+mod history;
 mod ignition_kubernetes;
 mod inputs;
+mod provider;
 mod releases;
 mod section;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use history::History;
 use inputs::Inputs;
 use section::{concat, literal_section, section};
 
@@ -19,15 +22,36 @@ use crate::budget::Budget;
 use crate::call::{Module, ModuleCall};
 use crate::draft::Draft;
 use crate::shape;
+use crate::terraform::version::Version;
 use crate::value::Value;
 
 pub(crate) fn translate(call: &ModuleCall, draft: &mut Draft<'_>, budget: &Budget) -> Result<()> {
     // The smallest item of an input can become a whole pool, with all of its defaults.
     const POOL_SIZE: usize = 2 << 10;
-    budget.require(call.inputs.iter().map(|it| it.value.count()).sum(), POOL_SIZE)?;
-    let inputs = Inputs::of(call, budget);
+    let values = call
+        .inputs
+        .iter()
+        .map(|it| &it.value)
+        .chain(call.variables.iter().flat_map(HashMap::values));
+    budget.require(values.map(Value::count).sum(), POOL_SIZE)?;
+    let history = match call.module {
+        Module::EksNodeGroup => &eks_node_group::HISTORY,
+        Module::GkeCluster => &gke_cluster::HISTORY,
+        Module::GkeNodePools => &gke_node_pools::HISTORY,
+        Module::IgnitionKubernetes => &ignition_kubernetes::HISTORY,
+        Module::AgonesOnEks => &History::UNCHANGED,
+    };
+    let inputs = Inputs::of(call, history, budget);
+    ensure!(
+        !inputs.is_before(history.oldest),
+        "{}: versions of {} before {} cannot be imported; import the running cluster instead, with \
+         `import eks` or `import gke`",
+        call.location,
+        call.module,
+        history.oldest
+    );
     let mut part = match call.module {
-        Module::EksNodeGroup => eks_node_group::translate(&inputs, draft),
+        Module::EksNodeGroup => eks_node_group::translate(&inputs, draft)?,
         Module::GkeCluster => gke_cluster::translate(&inputs, draft),
         Module::GkeNodePools => gke_node_pools::translate(&inputs, draft),
         Module::IgnitionKubernetes => ignition_kubernetes::translate(&inputs, draft),
@@ -58,6 +82,26 @@ fn minor(version: Value) -> Value {
     version.with_string(|it| {
         it.trim_start_matches('v').split(['.', '-']).take(2).collect::<Vec<_>>().join(".")
     })
+}
+
+/// The version of a GKE cluster, without its build. A module's input is only the least version, and GKE
+/// upgrades the cluster past it. `why_missing` is for when neither says the version.
+fn gke_version(inputs: &Inputs<'_>, least: Value, why_missing: &str) -> Value {
+    let live = inputs.live("google_container_cluster").last().map(|it| it.get("master_version"));
+    let live = minor(Value::from(live).unless(""));
+    let number = |it: &Value| it.string().and_then(|it| Version::parse(&it));
+    let version = if number(&live) > number(&least) { live } else { least };
+    version
+        .with_string(|it| it.split('-').next().map(str::to_owned))
+        .or(inputs.missing(why_missing))
+}
+
+/// Replaces the value of a kubelet flag that a cluster file cannot set.
+fn unless_reserved(inputs: &Inputs<'_>, flag: &str, value: Value) -> Value {
+    if value.is_empty() || !keelyard_check::is_reserved_kubelet_flag(flag) {
+        return value;
+    }
+    inputs.missing(format!("keelyard decides the kubelet's `--{flag}` itself, so set it to `null`"))
 }
 
 /// Writes a taint as `key=value:Effect`, from a map whose `effect` is spelled like `NO_SCHEDULE`.

@@ -1,14 +1,14 @@
 //! Finds the calls of the supported modules, and evaluates their inputs and providers.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
-use hcl_edit::expr::{Expression, TraversalOperator};
 
 use super::convert::EvalError;
-use super::expression::bare_key;
 use super::files::Block;
-use super::instance::{Instance, Instances};
+use super::instance::Instance;
+use super::providers::ProviderBlock;
 use super::scope::{NEEDS_STATE, Scope};
 use super::sensitive;
 use super::source::Source;
@@ -21,32 +21,90 @@ const META_ARGUMENTS: [&str; 6] =
 /// The charge for the fixed work of evaluating and translating one call.
 const CALL: usize = 16 << 10;
 
-/// Finds the calls in `scope`, and in the local modules that it calls.
-pub(super) fn below(scope: &Rc<Scope>) -> Result<Vec<ModuleCall>> {
-    let (mut calls, budget) = (Vec::new(), &scope.run.budget);
-    for block in scope.folder.all("module") {
-        budget.charge(STEP + block.name.len())?;
-        if !scope.folder.call(&block.name).is_some_and(|(_, it)| it.reaches_supported_module()) {
-            continue;
-        }
-        let result = instances_of(scope, block);
-        budget.blame(|| block.location.clone());
-        calls.extend(result?);
-    }
-    Ok(calls)
+/// One of the module instances on the way to a call.
+struct Level {
+    block: String,
+    /// The instance key. A `count` of 1 gives none.
+    key: Option<String>,
+    /// Whether other blocks in the same folder lead to supported modules too.
+    has_siblings: bool,
 }
 
-fn instances_of(scope: &Rc<Scope>, block: &Block) -> Result<Vec<ModuleCall>> {
-    let instances = Instances::of(scope, &block.name).map_err(|it| unknown_instances(block, it))?;
-    let mut calls = Vec::new();
-    for instance in instances.all() {
-        if let Source::Supported(module) = instance.source {
-            calls.push(call(module, block, instance)?);
-        } else if let Some(inner) = instance.inner_scope() {
-            calls.extend(below(&inner)?);
-        }
+/// Finds the calls in `root`, and in the modules that it calls.
+pub(super) fn below(root: &Rc<Scope>) -> Result<Vec<ModuleCall>> {
+    let mut found = Vec::new();
+    search(root, &mut Vec::new(), &mut found)?;
+    let mut uses = HashMap::<_, usize>::new();
+    for (call, _) in &found {
+        *uses.entry(call.label.clone()).or_default() += 1;
     }
-    Ok(calls)
+    let calls = found.into_iter().map(|(call, long_label)| match uses[&call.label] {
+        1 => call,
+        _ => ModuleCall { label: Some(long_label), ..call },
+    });
+    Ok(calls.collect())
+}
+
+/// Adds each call to `found`, with a longer label for when its own is not unique.
+fn search(
+    scope: &Rc<Scope>,
+    path: &mut Vec<Level>,
+    found: &mut Vec<(ModuleCall, String)>,
+) -> Result<()> {
+    let budget = &scope.run.budget;
+    budget.charge_each(scope.folder.calls().count(), STEP)?;
+    let blocks: Vec<_> =
+        scope.folder.calls().filter(|(_, it)| it.reaches_supported_module()).collect();
+    for (block, _) in &blocks {
+        let result = search_block(scope, block, blocks.len() > 1, path, found);
+        budget.blame(|| block.location.clone());
+        result?;
+    }
+    Ok(())
+}
+
+fn search_block(
+    scope: &Rc<Scope>,
+    block: &Block,
+    has_siblings: bool,
+    path: &mut Vec<Level>,
+    found: &mut Vec<(ModuleCall, String)>,
+) -> Result<()> {
+    let instances = Instance::all(scope, &block.name).map_err(|it| unknown_instances(block, it))?;
+    for instance in &instances {
+        let key = &instance.element.key;
+        let key = key.string().filter(|_| instances.len() > 1 || key.as_str().is_some());
+        path.push(Level { block: block.name.clone(), key, has_siblings });
+        if let Source::Supported { module, .. } = instance.source {
+            let label = Some(label(path, false));
+            found.push((
+                ModuleCall { label, ..call(module, block, instance)? },
+                self::label(path, true),
+            ));
+        } else if let Some(inner) = instance.inner_scope() {
+            search(&inner, path, found)?;
+        }
+        path.pop();
+    }
+    Ok(())
+}
+
+/// Joins the keys and the block names that tell a call from the others. The short form leaves out the name
+/// of a block whose key is a word.
+fn label(path: &[Level], is_long: bool) -> String {
+    let mut words: Vec<&str> = Vec::new();
+    for Level { block, key, has_siblings } in path {
+        let needs_block = match key {
+            Some(key) if key.starts_with(char::is_alphabetic) => is_long && *has_siblings,
+            Some(_) => words.is_empty() || *has_siblings,
+            None => *has_siblings,
+        };
+        words.extend(needs_block.then_some(block).into_iter().chain(key).map(String::as_str));
+    }
+    match path.last() {
+        Some(last) if words.is_empty() => last.block.clone(),
+        _ => words.join("-"),
+    }
 }
 
 fn unknown_instances(block: &Block, error: EvalError) -> anyhow::Error {
@@ -75,20 +133,25 @@ fn call(module: Module, block: &Block, instance: &Instance) -> Result<ModuleCall
             value: instance.evaluate(it),
         })
     });
+    let copy = instance.scope_of_copy();
+    let providers = module.providers().iter().filter_map(|&name| {
+        let block = match &copy {
+            Some(scope) => ProviderBlock::in_scope(scope, name),
+            // These have provider blocks of their own, which take everything from their inputs.
+            None if matches!(module, Module::AgonesOnEks | Module::GkeNodePools) => None,
+            None => ProviderBlock::of_call(instance, name),
+        };
+        Some(block?.evaluate(name))
+    });
     let resources = run.state.as_ref().map(|it| it.resources(&format!("{}.", instance.address)));
     Ok(ModuleCall {
-        module,
-        address: instance.address.clone(),
-        block: Some(block_address(instance)),
-        label: Some(match &instance.key {
-            Value::String(key) => key.clone(),
-            Value::Number(index) => format!("{}-{index}", block.name),
-            _ => block.name.clone(),
-        }),
-        location: block.location.clone(),
+        block: Some(instance.block_path("module.")),
+        versions: instance.versions(),
+        variables: copy.as_ref().map(variables).transpose()?,
         inputs: inputs.collect::<Result<_, _>>()?,
-        provider: provider_of(module, |name| provider(instance, name)),
+        providers: providers.collect(),
         resources: resources.transpose()?.unwrap_or_default(),
+        ..ModuleCall::new(module, instance.address.clone(), block.location.clone())
     })
 }
 
@@ -106,75 +169,33 @@ pub(super) fn of_root(module: Module, root: &Rc<Scope>) -> Result<ModuleCall, Ex
         inputs.push(Input { name: name.clone(), location: location.clone(), value });
     }
     let folder = root.folder.path.display().to_string();
+    let providers = module.providers().iter();
+    let providers =
+        providers.filter_map(|&it| Some(ProviderBlock::in_scope(root, it)?.evaluate(it)));
     Ok(ModuleCall {
-        module,
-        address: folder.clone(),
-        block: None,
-        label: None,
-        location: folder,
+        variables: Some(variables(root)?),
         inputs,
-        provider: provider_of(module, |name| configured_provider(root, name).into()),
+        providers: providers.collect(),
         resources: run.state.as_ref().map(|it| it.resources("")).transpose()?.unwrap_or_default(),
+        ..ModuleCall::new(module, folder.clone(), folder)
     })
 }
 
-fn provider_of(module: Module, named: impl Fn(&str) -> Value) -> Value {
-    match module {
-        Module::EksNodeGroup | Module::AgonesOnEks => named("aws"),
-        Module::GkeCluster | Module::GkeNodePools => named("google").or(named("google-beta")),
-        Module::IgnitionKubernetes => Value::Null,
-    }
-}
-
-/// The instance's address without any instance keys.
-fn block_address(instance: &Instance) -> String {
-    let outer = instance.parent.caller.as_ref().map(|caller| block_address(caller) + ".");
-    format!("{}module.{}", outer.unwrap_or_default(), instance.name)
-}
-
-/// The settings of the provider that is called `name` inside `instance`.
-fn provider(instance: &Instance, name: &str) -> Value {
-    let name = provider_name_in_caller(instance, name).unwrap_or_else(|| name.to_owned());
-    let scope = &instance.parent;
-    configured_provider(scope, &name)
-        .or_else(|| Some(provider(scope.caller.as_ref()?, &name)))
-        .into()
-}
-
-fn configured_provider(scope: &Rc<Scope>, name: &str) -> Option<Value> {
-    // A provider block without settings is a placeholder for the caller's configuration.
-    let block = scope.folder.block("provider", name).filter(|block| {
-        block.attributes.iter().any(|it| it.name != "alias" && it.name != "version")
-    })?;
-    Some(Value::map(["region", "project"].map(|setting| {
-        (setting, block.get(setting).map(|it| scope.evaluate(it, Vec::new())).into())
-    })))
-}
-
-/// Looks `name` up in the call's `providers = { aws = aws.west }`.
-fn provider_name_in_caller(instance: &Instance, name: &str) -> Option<String> {
-    let passed = instance.block()?.get("providers")?.expression.as_object()?;
-    let budget = &instance.parent.run.budget;
-    for (inner, outer) in passed {
-        let inner = bare_key(inner).map(str::to_owned).or_else(|| provider_name(inner.as_expr()?));
-        budget.charge(STEP + inner.as_ref().map_or(0, String::len)).ok()?;
-        if inner.as_deref() == Some(name) {
-            return provider_name(outer.expr()).filter(|it| budget.charge(it.len()).is_ok());
-        }
-    }
-    None
-}
-
-/// The text of a reference such as `aws` or `aws.west`.
-fn provider_name(reference: &Expression) -> Option<String> {
-    match reference {
-        Expression::Variable(name) => Some(name.as_str().to_owned()),
-        Expression::Traversal(it) => match it.operators.first()?.value() {
-            TraversalOperator::GetAttr(alias) => {
-                Some(format!("{}.{}", it.expr.as_variable()?.as_str(), alias.as_str()))
-            }
-            _ => None,
-        },
-        other => other.as_str().map(str::to_owned),
-    }
+/// The value of each variable inside a copy of a supported module, or `Null` if it has none.
+fn variables(scope: &Rc<Scope>) -> Result<HashMap<String, Value>, Exhausted> {
+    let budget = &scope.run.budget;
+    let values = scope.folder.all("variable").map(|block| {
+        budget.charge(STEP + block.name.len())?;
+        let is_given = match &scope.caller {
+            Some(caller) => caller.block().is_some_and(|it| it.get(&block.name).is_some()),
+            None => scope.run.variables.contains_key(&block.name),
+        };
+        let value = match scope.variable(&block.name) {
+            _ if !is_given && block.get("default").is_none() => Value::Null,
+            Ok(value) => value.into_value(budget)?,
+            Err(error) => error.at(&block.location),
+        };
+        Ok((block.name.clone(), value))
+    });
+    values.collect()
 }

@@ -118,6 +118,13 @@ pub(super) fn from_float(number: f64) -> EvalResult {
         .ok_or_else(|| EvalError::Invalid("the result is not a finite number".into()))
 }
 
+/// Terraform calculates with far more digits than a float has, so that `0.1 + 0.2` is `0.3`. Dropping the
+/// last digits of a fraction gives the same result.
+pub(super) fn from_rounded(number: f64) -> EvalResult {
+    let rounded = (number.fract() != 0.0).then(|| format!("{number:.14e}").parse().ok());
+    from_float(rounded.flatten().unwrap_or(number))
+}
+
 /// Keeps every digit of a whole number that is too long for a float.
 pub(super) fn to_number(value: &Value) -> EvalResult {
     integer::<i64>(value).map(|it| Value::Number(it.into())).or_else(|_| from_float(number(value)?))

@@ -9,7 +9,7 @@ use hcl_edit::expr::{
 };
 use hcl_edit::{Decorated, Ident};
 
-use super::convert::{self, EvalError, EvalResult, boolean, from_float, number, string};
+use super::convert::{self, EvalError, EvalResult, boolean, from_float, from_rounded, number, string};
 use super::files::Attribute;
 use super::functions;
 use super::scope::Scope;
@@ -177,11 +177,11 @@ impl Evaluator<'_> {
             Op::LessEq => Ok((left <= right).into()),
             Op::Greater => Ok((left > right).into()),
             Op::GreaterEq => Ok((left >= right).into()),
-            Op::Plus => from_float(left + right),
-            Op::Minus => from_float(left - right),
-            Op::Mul => from_float(left * right),
-            Op::Div => from_float(left / right),
-            _ => from_float(left % right),
+            Op::Plus => from_rounded(left + right),
+            Op::Minus => from_rounded(left - right),
+            Op::Mul => from_rounded(left * right),
+            Op::Div => from_rounded(left / right),
+            _ => from_rounded(left % right),
         }
     }
 
@@ -256,7 +256,7 @@ impl Evaluator<'_> {
 
     fn call(&self, call: &FuncCall) -> EvalResult {
         let name = call.name.name.as_str();
-        if !call.name.namespace.is_empty() {
+        if call.name.namespace.iter().any(|it| it.as_str() != "core") {
             let reason = format!("keelyard cannot evaluate the provider-defined function `{name}`");
             return Err(EvalError::Unsupported(reason));
         }

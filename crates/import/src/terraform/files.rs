@@ -1,5 +1,6 @@
 //! Reads a file in Terraform's native or JSON syntax into attributes and blocks.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 use hcl_edit::Span;
 use hcl_edit::expr::Expression;
-use hcl_edit::structure::Body;
+use hcl_edit::structure::{self, Attribute as Argument, Body, Structure};
 
 use super::json::JsonFile;
 use super::named::Named;
@@ -47,13 +48,14 @@ impl Attribute {
     }
 }
 
-/// A top-level block, without the blocks nested in it.
 pub(super) struct Block {
     pub(super) kind: String,
     /// The block's labels, joined by dots.
     pub(super) name: String,
     pub(super) location: String,
     pub(super) attributes: Named<Attribute>,
+    /// In the JSON syntax, a nested block looks like an attribute, and is read as one.
+    pub(super) nested: Vec<Block>,
 }
 
 impl Block {
@@ -66,7 +68,7 @@ impl Block {
     ) -> Result<Self, Exhausted> {
         budget.charge(2 * (size_of::<Self>() + name.len()) + location.len())?;
         let attributes = attributes.into_iter().map(|it| (it.name.clone(), it)).collect();
-        Ok(Self { kind: kind.to_owned(), name, location, attributes })
+        Ok(Self { kind: kind.to_owned(), name, location, attributes, nested: Vec::new() })
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Attribute> {
@@ -77,6 +79,32 @@ impl Block {
     pub(super) fn literal(&self, name: &str) -> Option<&str> {
         self.get(name)?.expression.as_str()
     }
+
+    pub(super) fn is_repeated(&self) -> bool {
+        self.get("count").or(self.get("for_each")).is_some()
+    }
+
+    /// The type of a nested block, or of the blocks that a `dynamic` one generates.
+    pub(super) fn nested_type(&self) -> &str {
+        if self.kind == "dynamic" { &self.name } else { &self.kind }
+    }
+
+    pub(super) fn resource_address(&self) -> String {
+        resource_address(&self.kind, &self.name)
+    }
+
+    /// Applies the block of the same name from an override file.
+    pub(super) fn override_with(&mut self, later: Self) {
+        let replaced: HashSet<_> = later.nested.iter().map(Self::nested_type).collect();
+        self.nested.retain(|it| !replaced.contains(it.nested_type()));
+        self.nested.extend(later.nested);
+        self.attributes.merge(later.attributes);
+    }
+}
+
+/// How an expression refers to a `resource` or `data` block.
+pub(super) fn resource_address(kind: &str, name: &str) -> String {
+    if kind == "data" { format!("data.{name}") } else { name.to_owned() }
 }
 
 /// A file's text, with the index that turns an offset into `file:line`.
@@ -110,14 +138,22 @@ impl Lines {
     }
 }
 
-/// Reads a configuration file, a `.tfvars` file or a template.
+/// Reads a configuration file or a `.tfvars` file.
 pub(super) fn read(path: &Path, budget: &Budget) -> Result<String> {
-    let text = read_up_to(path, MAX_FILE_MEBIBYTES)?;
-    budget.charge(SYSTEM_CALL + text.len())?;
-    Ok(text)
+    to_text(path, read_bytes(path, budget)?)
+}
+
+pub(super) fn read_bytes(path: &Path, budget: &Budget) -> Result<Vec<u8>> {
+    let bytes = bytes_up_to(path, MAX_FILE_MEBIBYTES)?;
+    budget.charge(SYSTEM_CALL + bytes.len())?;
+    Ok(bytes)
 }
 
 pub(super) fn read_up_to(path: &Path, mebibytes: u64) -> Result<String> {
+    to_text(path, bytes_up_to(path, mebibytes)?)
+}
+
+fn bytes_up_to(path: &Path, mebibytes: u64) -> Result<Vec<u8>> {
     // Opening a FIFO blocks until it has a writer. A pipe that the shell passes in already has one.
     let is_inherited =
         ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|it| path.starts_with(it));
@@ -135,6 +171,10 @@ pub(super) fn read_up_to(path: &Path, mebibytes: u64) -> Result<String> {
         path.display()
     );
     bytes.shrink_to_fit();
+    Ok(bytes)
+}
+
+fn to_text(path: &Path, bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).ok().with_context(|| format!("{} is not UTF-8 text", path.display()))
 }
 
@@ -153,7 +193,10 @@ pub(super) fn attributes(path: &Path, budget: &Budget) -> Result<Vec<Attribute>>
             let (location, name) = (lines.start_of(block), block.ident.as_str());
             bail!("{location}: `{name}` is a block, but a .tfvars file holds only `name = value`");
         }
-        Ok(attributes_of(body, lines, budget)?)
+        Ok(body
+            .into_attributes()
+            .map(|it| attribute(it, lines, budget))
+            .collect::<Result<_, _>>()?)
     })
 }
 
@@ -163,12 +206,7 @@ pub(super) fn blocks(path: &Path, budget: &Budget) -> Result<Vec<Block>> {
         if is_json(path) {
             return JsonFile { lines, budget }.blocks();
         }
-        let blocks = parse(lines, budget)?.into_blocks().map(|block| {
-            let name = block.labels.iter().map(|it| &**it).collect::<Vec<_>>().join(".");
-            let location = lines.start_of(&block);
-            let attributes = attributes_of(block.body, lines, budget)?;
-            Block::new(block.ident.as_str(), name, location, attributes, budget)
-        });
+        let blocks = parse(lines, budget)?.into_blocks().map(|it| block(it, lines, budget));
         Ok(blocks.collect::<Result<_, _>>()?)
     })
 }
@@ -219,15 +257,20 @@ fn break_beside_operator(text: &str, offset: usize) -> Option<Range<usize>> {
     (is_beside && text[gap.clone()].contains('\n')).then_some(gap)
 }
 
-fn attributes_of(
-    body: Body,
-    lines: &Rc<Lines>,
-    budget: &Budget,
-) -> Result<Vec<Attribute>, Exhausted> {
-    let attributes = body.into_attributes().map(|attribute| {
-        let (name, location) = (attribute.key.as_str().to_owned(), lines.start_of(&attribute));
-        budget.charge(location.len())?;
-        Ok(Attribute { name, location, expression: attribute.value, lines: Some(Rc::clone(lines)) })
-    });
-    attributes.collect()
+fn block(parsed: structure::Block, lines: &Rc<Lines>, budget: &Budget) -> Result<Block, Exhausted> {
+    let name = parsed.labels.iter().map(|it| &**it).collect::<Vec<_>>().join(".");
+    let (location, mut attributes, mut nested) = (lines.start_of(&parsed), Vec::new(), Vec::new());
+    for part in parsed.body {
+        match part {
+            Structure::Attribute(it) => attributes.push(attribute(it, lines, budget)?),
+            Structure::Block(it) => nested.push(block(it, lines, budget)?),
+        }
+    }
+    Ok(Block { nested, ..Block::new(parsed.ident.as_str(), name, location, attributes, budget)? })
+}
+
+fn attribute(parsed: Argument, lines: &Rc<Lines>, budget: &Budget) -> Result<Attribute, Exhausted> {
+    let (name, location) = (parsed.key.as_str().to_owned(), lines.start_of(&parsed));
+    budget.charge(location.len())?;
+    Ok(Attribute { name, location, expression: parsed.value, lines: Some(Rc::clone(lines)) })
 }

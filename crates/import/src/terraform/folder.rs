@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
+use super::clusters;
 use super::files::{self, Attribute, Block};
+use super::installed::Installed;
 use super::named::Named;
 use super::source::{self, Source};
+use super::version::Versions;
 use crate::budget::{Budget, SYSTEM_CALL};
 use crate::call::Module;
 
@@ -20,11 +23,18 @@ pub(super) struct Folder {
     sources: HashMap<String, Source>,
     /// Whether the folder calls a supported module, directly or through local modules.
     pub(super) reaches_supported_module: bool,
+    pub(super) creates_cluster: bool,
 }
 
 impl Folder {
-    pub(super) fn load(path: &Path, budget: &Budget) -> Result<Rc<Self>> {
-        Loader { loaded: HashMap::new(), budget }.folder(path.to_owned(), 0)
+    /// Also returns a note for each module call that is skipped.
+    pub(super) fn load(
+        path: &Path,
+        installed: &Installed,
+        budget: &Budget,
+    ) -> Result<(Rc<Self>, Vec<String>)> {
+        let mut loader = Loader { loaded: HashMap::new(), notes: Vec::new(), installed, budget };
+        Ok((loader.folder(path.to_owned(), &[])?, loader.notes))
     }
 
     pub(super) fn all(&self, kind: &'static str) -> impl Iterator<Item = &Block> {
@@ -47,16 +57,12 @@ impl Folder {
             .filter(|_| !self.reaches_supported_module)
     }
 
-    /// A note for each call of a supported module's submodule, which cannot be imported.
-    pub(super) fn submodule_notes(&self) -> Vec<String> {
-        let notes = self.all("module").filter_map(|Block { name, location, .. }| {
-            let (module, submodule) = self.sources.get(name)?.submodule()?;
-            Some(format!(
-                "{location}: `module.{name}` calls only `{submodule}` of {module}, which cannot be imported; \
-                 import a call of the whole module, and add this call's settings to the result by hand"
-            ))
-        });
-        notes.collect()
+    pub(super) fn resources_of_type(&self, r#type: &str) -> impl Iterator<Item = &Block> {
+        self.all("resource").filter(move |it| it.name.split('.').next() == Some(r#type))
+    }
+
+    pub(super) fn calls(&self) -> impl Iterator<Item = (&Block, &Source)> {
+        self.all("module").filter_map(|it| self.call(&it.name))
     }
 
     pub(super) fn call(&self, name: &str) -> Option<(&Block, &Source)> {
@@ -67,42 +73,92 @@ impl Folder {
 /// Reads each folder once, however many calls lead to it.
 struct Loader<'a> {
     loaded: HashMap<PathBuf, Source>,
+    notes: Vec<String>,
+    installed: &'a Installed,
     budget: &'a Budget,
 }
 
 impl Loader<'_> {
-    fn folder(&mut self, path: PathBuf, depth: usize) -> Result<Rc<Folder>> {
+    /// `callers` has the names of the `module` blocks that lead to the folder.
+    fn folder(&mut self, path: PathBuf, callers: &[&str]) -> Result<Rc<Folder>> {
         let declarations = Declarations::read(&path, self.budget)?;
         let mut sources = HashMap::new();
-        for call @ Block { name, location, .. } in declarations.all("module") {
-            self.budget.charge(SYSTEM_CALL)?;
-            let Some(address) = call.literal("source") else {
-                bail!("{location}: the `source` of `module.{name}` must be a string literal");
-            };
-            let source = if source::is_path(address) {
-                ensure!(
-                    depth < MAX_MODULE_DEPTH,
-                    "{location}: modules are nested more than {MAX_MODULE_DEPTH} deep, or call each other in a cycle"
-                );
-                let found = fs_err::canonicalize(path.join(address));
-                self.local(found.context(location.clone())?, depth + 1)?
-            } else {
-                Source::remote(address)
-            };
-            sources.insert(name.clone(), source);
+        for call in declarations.all("module") {
+            let names = [callers, &[&call.name]].concat();
+            self.budget.charge(SYSTEM_CALL + names.iter().map(|it| it.len()).sum::<usize>())?;
+            sources.insert(call.name.clone(), self.source(&path, call, &names)?);
         }
         let reaches_supported_module = sources.values().any(Source::reaches_supported_module);
-        Ok(Rc::new(Folder { path, declarations, sources, reaches_supported_module }))
+        let creates_cluster = sources.values().any(Source::creates_cluster);
+        let mut folder =
+            Folder { path, declarations, sources, reaches_supported_module, creates_cluster };
+        folder.creates_cluster |= folder.resources_of_type(clusters::RESOURCE_TYPE).count() > 0;
+        Ok(Rc::new(folder))
     }
 
-    fn local(&mut self, path: PathBuf, depth: usize) -> Result<Source> {
+    fn source(&mut self, folder: &Path, call: &Block, names: &[&str]) -> Result<Source> {
+        let Some(address) = call.literal("source") else {
+            return Ok(self.skip(call, "is skipped, because its `source` is not a string literal"));
+        };
+        if source::is_path(address) {
+            return match folder.join(address) {
+                path if path.is_dir() => self.local(&path, call, names),
+                _ => {
+                    Ok(self
+                        .skip(call, &format!("is skipped, because there is no folder {address}")))
+                }
+            };
+        }
+        let (source, key) = (Source::remote(address), names.join("."));
+        if let Some((module, submodule)) = source.submodule() {
+            let what = format!(
+                "calls only `{submodule}` of {module}, which cannot be imported; import a call of the \
+                 whole module, and add this call's settings to the result by hand"
+            );
+            return Ok(self.skip(call, &what));
+        }
+        let installed = self.installed.module(&key, address).filter(|it| it.folder.is_dir());
+        let Some(installed) = installed else { return Ok(source) };
+        let tagged = source::git_ref(address).and_then(Versions::of_git_ref);
+        let is_numbered =
+            installed.version.is_some() || tagged.is_some_and(|it| it.oldest == it.newest);
+        Ok(match source {
+            Source::Supported { module, .. } if !is_numbered => {
+                match self.local(&installed.folder, call, names)? {
+                    copy @ Source::Supported { .. } => copy,
+                    _ => Source::Supported { module, copy: None },
+                }
+            }
+            Source::Remote(_) if self.installed.wraps_supported_module(&key, self.budget)? => {
+                self.local(&installed.folder, call, names)?
+            }
+            _ => source,
+        })
+    }
+
+    /// Notes why the module of `call` is not read. Its outputs are unknown.
+    fn skip(&mut self, call: &Block, predicate: &str) -> Source {
+        self.notes.push(format!("{}: `module.{}` {predicate}", call.location, call.name));
+        Source::Remote("".into())
+    }
+
+    fn local(&mut self, path: &Path, call: &Block, names: &[&str]) -> Result<Source> {
+        ensure!(
+            names.len() <= MAX_MODULE_DEPTH,
+            "{}: modules are nested more than {MAX_MODULE_DEPTH} deep, or call each other in a cycle",
+            call.location
+        );
+        let path = fs_err::canonicalize(path)?;
         if let Some(source) = self.loaded.get(&path) {
             return Ok(source.clone());
         }
         let here = std::env::current_dir().unwrap_or_default();
         let short = Path::new(".").join(path.strip_prefix(here).unwrap_or(&path));
-        let folder = self.folder(short, depth)?;
-        let source = folder.as_supported_module().map_or(Source::Local(folder), Source::Supported);
+        let folder = self.folder(short, names)?;
+        let source = match folder.as_supported_module() {
+            Some(module) => Source::Supported { module, copy: Some(folder) },
+            None => Source::Local(folder),
+        };
         self.loaded.insert(path, source.clone());
         Ok(source)
     }
@@ -174,7 +230,7 @@ impl Declarations {
         let blocks = self.blocks.entry(kind).or_default();
         match blocks.get_mut(&name) {
             None => blocks.insert(name, block),
-            Some(original) if is_override => original.attributes.merge(block.attributes),
+            Some(original) if is_override => original.override_with(block),
             Some(original) => {
                 bail!(
                     "{}: {kind} `{name}` is already declared at {}",

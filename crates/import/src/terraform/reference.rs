@@ -7,9 +7,10 @@ use hcl_edit::expr::{Expression, TraversalOperator as Operator};
 
 use super::convert::{self, EvalError, EvalResult};
 use super::expression::Evaluator;
+use super::files::resource_address;
 use super::functions::position_of;
-use super::instance::{Instance, Instances};
-use super::scope::Scope;
+use super::instance::{self, Instance};
+use super::scope::{Scope, undeclared};
 use super::shared::Shared;
 use super::types;
 use crate::budget::STEP;
@@ -29,19 +30,55 @@ impl Evaluator<'_> {
         let (Some(scope), Some(name)) = (self.scope, name_at(steps, 0)) else {
             return Err(EvalError::Unsupported(format!("`{root}` cannot be referenced here")));
         };
-        let (value, taken) = match (root, name_at(steps, 1)) {
-            ("var", _) => (scope.variable(name)?, 1),
-            ("local", _) => (scope.local(name)?, 1),
-            ("path", _) => (scope.path(name)?, 1),
+        let value = match (root, name_at(steps, 1)) {
+            ("var", _) => scope.variable(name)?,
+            ("local", _) => scope.local(name)?,
+            ("path", _) => scope.path(name)?,
             ("module", _) => return self.module(scope, name, &steps[1..], start),
-            ("data", Some(label)) => (scope.resource("data", &format!("{name}.{label}"))?, 2),
+            ("data", Some(label)) => {
+                return self.resource(scope, "data", &format!("{name}.{label}"), &steps[2..]);
+            }
+            ("terraform" | "tofu", _) if name == "workspace" => scope.workspace()?,
             ("terraform" | "each" | "count" | "self" | "ephemeral", _) => {
                 let reason = format!("`{root}.{name}` is known only to Terraform");
                 return Err(EvalError::Unsupported(reason));
             }
-            _ => (scope.resource("resource", &format!("{root}.{name}"))?, 1),
+            _ => return self.resource(scope, "resource", &format!("{root}.{name}"), &steps[1..]),
         };
-        self.walk(value, &steps[taken..])
+        self.walk(value, &steps[1..])
+    }
+
+    /// `kind` is `resource` or `data`, and `name` is as in `aws_subnet.private`.
+    fn resource(
+        &self,
+        scope: &Rc<Scope>,
+        kind: &'static str,
+        name: &str,
+        steps: &Steps,
+    ) -> EvalResult<Shared> {
+        let block = scope.folder.block(kind, name);
+        let block = block.ok_or_else(|| undeclared(&resource_address(kind, name)))?;
+        let address = scope.address(&block.resource_address());
+        self.budget.charge(address.len())?;
+        let is_in_state = scope.run.state.as_ref().is_some_and(|it| it.contains(&address));
+        let position = usize::from(block.is_repeated());
+        let Some(attribute) = name_at(steps, position).filter(|_| !is_in_state) else {
+            return self.walk(scope.resource(block)?, steps);
+        };
+        let value = scope.configured(block, attribute)?;
+        // A nested block also has the attributes that the provider computes, which the value lacks. So
+        // it must not be passed on whole, and an absent attribute is no error for `try` to catch.
+        let is_nested = block.nested.iter().any(|it| it.nested_type() == attribute);
+        let is_whole = is_nested && name_at(steps, position + 2).is_none();
+        match self.walk(value, steps) {
+            Err(EvalError::Invalid(_)) if steps.len() > position + 1 => {
+                Err(scope.not_in_state(&address))
+            }
+            Ok(value) if is_whole || is_nested && *value == Value::Null => {
+                Err(scope.not_in_state(&address))
+            }
+            result => result,
+        }
     }
 
     /// Evaluates only the instance and the output that `steps` select. Another output may depend on the
@@ -54,16 +91,17 @@ impl Evaluator<'_> {
         at: &Expression,
     ) -> EvalResult<Shared> {
         let location = self.location_of(at);
-        let is_repeated = Instances::is_repeated(scope, name);
-        let output = name_at(steps, usize::from(is_repeated));
-        let outputs = |instance: &Instance| instance.outputs(output, &location);
-        if is_repeated
+        let (block, _) = instance::call(scope, name)?;
+        let (repetition, output) =
+            (scope.repetition(block)?, name_at(steps, block.is_repeated().into()));
+        let outputs = |element| Instance::new(scope, name, element)?.outputs(output, &location);
+        if block.is_repeated()
             && let Some((first, rest)) = steps.split_first()
             && let Some(key) = self.key(first)?
         {
-            return self.walk(outputs(&Instances::find(scope, name, &key)?)?.into(), rest);
+            return self.walk(outputs(repetition.find(&key, self.budget)?)?.into(), rest);
         }
-        self.walk(Instances::of(scope, name)?.value(outputs)?.into(), steps)
+        self.walk(repetition.value(self.budget, outputs)?.into(), steps)
     }
 
     /// The key or index that a step selects. A splat has none.
@@ -126,7 +164,10 @@ impl Evaluator<'_> {
         match (expression, self.scope) {
             (Expression::FuncCall(call), _) => {
                 let name = call.name.name.as_str();
-                name == "toset" || name.starts_with("set")
+                // The product of lists is a list.
+                let is_of_lists =
+                    name == "setproduct" && !call.args.iter().any(|it| self.is_set(it));
+                matches!(name, "toset" | "fileset") || name.starts_with("set") && !is_of_lists
             }
             (Expression::Parenthesis(inner), _) => self.is_set(inner.inner()),
             (Expression::Traversal(it), Some(scope)) if it.operators.len() == 1 => {

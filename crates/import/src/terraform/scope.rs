@@ -9,10 +9,13 @@ use super::convert::{EvalError, EvalResult};
 use super::expression::{Bindings, Evaluator, constant};
 use super::files::{Attribute, Block};
 use super::folder::Folder;
+use super::installed::Installed;
 use super::instance::Instance;
+use super::repetition::Repetition;
+use super::resources::Configured;
 use super::shared::Shared;
 use super::state::State;
-use super::{sensitive, types};
+use super::{Environment, sensitive, types};
 use crate::budget::{Budget, SYSTEM_CALL};
 use crate::value::Value;
 
@@ -23,12 +26,14 @@ pub(super) const NEEDS_STATE: &str = "is known only from the state";
 pub(super) struct Run {
     pub(super) root: Rc<Folder>,
     pub(super) state: Option<State>,
+    pub(super) installed: Installed,
+    pub(super) environment: Environment,
     pub(super) budget: Budget,
-    /// The values that files and flags give to the root module's variables.
+    /// The values that the environment, files and flags give to the root module's variables.
     pub(super) variables: HashMap<String, Value>,
     /// The results of [`Scope::memoized`] by address. An entry is `None` while it is being evaluated.
-    values: RefCell<HashMap<String, Option<Shared>>>,
-    depth: Cell<usize>,
+    pub(super) values: RefCell<HashMap<String, Option<Shared>>>,
+    pub(super) depth: Cell<usize>,
 }
 
 pub(super) struct Scope {
@@ -38,22 +43,9 @@ pub(super) struct Scope {
     pub(super) caller: Option<Instance>,
 }
 
-/// The value of a block's `count` or `for_each`.
-pub(super) enum Repetition {
-    Count(Shared),
-    ForEach(Shared),
-}
-
 impl Scope {
-    pub(super) fn root(
-        folder: Rc<Folder>,
-        variables: HashMap<String, Value>,
-        state: Option<State>,
-        budget: Budget,
-    ) -> Rc<Self> {
-        let (root, values, depth) = (Rc::clone(&folder), RefCell::default(), Cell::new(0));
-        let run = Rc::new(Run { root, state, budget, variables, values, depth });
-        Rc::new(Self { run, folder, caller: None })
+    pub(super) fn root(run: Run) -> Rc<Self> {
+        Rc::new(Self { folder: Rc::clone(&run.root), run: Rc::new(run), caller: None })
     }
 
     /// Prefixes an address in this scope with the address of the module instance.
@@ -154,22 +146,37 @@ impl Scope {
         Ok(Value::from(path.display().to_string()).into())
     }
 
-    /// `kind` is `resource` or `data`, and `name` is as in `aws_subnet.private`.
-    pub(super) fn resource(self: &Rc<Self>, kind: &'static str, name: &str) -> EvalResult<Shared> {
-        let relative = if kind == "data" { format!("data.{name}") } else { name.to_owned() };
-        let block = self.folder.block(kind, name).ok_or_else(|| undeclared(&relative))?;
-        self.memoized(&format!("{kind}.{name}"), &block.location, || {
-            let address = self.address(&relative);
+    /// The value of a reference to a whole `resource` or `data` block.
+    pub(super) fn resource(self: &Rc<Self>, block: &Block) -> EvalResult<Shared> {
+        self.memoized(&format!("{}.{}", block.kind, block.name), &block.location, || {
+            let address = self.address(&block.resource_address());
             if let Some(value) = self.run.state.as_ref().and_then(|it| it.value(&address)) {
                 return Ok(value);
             }
             // A resource with no instances is in no state, and its value is known without one.
             match self.repetition(block)? {
-                Some(Repetition::Count(count)) if count.is("0") => Ok(Value::List(Vec::new())),
-                Some(Repetition::ForEach(each)) if each.is_empty() => Ok(Value::Map(Vec::new())),
+                Repetition::Count(count) if count.is("0") => Ok(Value::List(Vec::new())),
+                Repetition::ForEach(each) if each.is_empty() => Ok(Value::Map(Vec::new())),
                 _ => Err(self.not_in_state(&address)),
             }
         })
+    }
+
+    /// Like [`Self::resource`], but from the block's arguments, and with only the attribute `name`.
+    pub(super) fn configured(self: &Rc<Self>, block: &Block, name: &str) -> EvalResult<Shared> {
+        self.memoized(&format!("{}.{}[*].{name}", block.kind, block.name), &block.location, || {
+            self.repetition(block)?.value(&self.run.budget, |element| {
+                let value = Configured { scope: self, block, element }.attribute(name)?;
+                Ok(Value::Map(vec![(name.to_owned(), value)]))
+            })
+        })
+    }
+
+    pub(super) fn workspace(&self) -> EvalResult<Shared> {
+        let reason =
+            "`terraform.workspace` is known only to Terraform, unless you set TF_WORKSPACE";
+        let name = self.run.installed.workspace.as_deref();
+        Ok(Value::from(name.ok_or_else(|| EvalError::Unsupported(reason.into()))?).into())
     }
 
     pub(super) fn not_in_state(&self, address: &str) -> EvalError {
@@ -179,7 +186,7 @@ impl Scope {
         })
     }
 
-    pub(super) fn repetition(self: &Rc<Self>, block: &Block) -> EvalResult<Option<Repetition>> {
+    pub(super) fn repetition(self: &Rc<Self>, block: &Block) -> EvalResult<Repetition> {
         let evaluate =
             |attribute: &Attribute| {
                 let address = format!("{}.{}.{}", block.kind, block.name, attribute.name);
@@ -188,9 +195,9 @@ impl Scope {
                 })
             };
         Ok(match (block.get("count"), block.get("for_each")) {
-            (Some(count), _) => Some(Repetition::Count(evaluate(count)?)),
-            (None, Some(each)) => Some(Repetition::ForEach(evaluate(each)?)),
-            (None, None) => None,
+            (Some(count), _) => Repetition::Count(evaluate(count)?),
+            (None, Some(each)) => Repetition::ForEach(evaluate(each)?),
+            (None, None) => Repetition::Single,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Values that Terraform marks as sensitive. They become unknown, as does everything computed from them.
 
-use keelyard_redact::{Confidence, KeyContext, remember, remember_from_values};
+use keelyard_redact::{Confidence, KeyContext, Sensitivity, remember, remember_from_values};
 use serde_json::Value as Json;
 
 use super::expression::constant;
@@ -84,6 +84,38 @@ pub(super) fn conceal_if_marked(
     let mut marks = ["sensitive", "ephemeral"].iter().filter_map(|it| block.get(it));
     if marks.any(|it| constant(it, budget).is("true")) {
         return conceal(value, &block.location, &format!("`{address}`"), budget);
+    }
+    Ok(value)
+}
+
+/// Conceals the parts of a resource's argument `name` that may be secret. Only the provider's schema says
+/// for certain, so this goes by the names of the resource type and of the keys.
+pub(super) fn conceal_argument(
+    resource: &Block,
+    name: &str,
+    value: Value,
+    budget: &Budget,
+) -> Result<Value, Exhausted> {
+    fn has_secret(value: &Value, context: KeyContext) -> bool {
+        match value {
+            Value::List(items) => items.iter().any(|it| has_secret(it, context)),
+            Value::Map(members) => {
+                members.iter().any(|(key, it)| has_secret(it, context.below(key)))
+            }
+            scalar => context.sensitivity(&scalar.string().into()) == Sensitivity::Secret,
+        }
+    }
+    let r#type = resource.name.split('.').next().unwrap_or_default();
+    let subject = format!("`{}.{name}`", resource.resource_address());
+    if MARKED_BY_PROVIDER.contains(&(r#type, name)) {
+        return conceal(value, &resource.location, &subject, budget);
+    }
+    budget.charge_each(value.size(), 8)?;
+    let holds_secrets = ["secret", "sensitive"].iter().any(|it| r#type.contains(it))
+        && !["name", "metadata"].contains(&name);
+    if holds_secrets || has_secret(&value, KeyContext::default().below(name)) {
+        return budget
+            .copy(&Value::unknown(&resource.location, format!("{subject} may be a secret")));
     }
     Ok(value)
 }

@@ -3,15 +3,21 @@
 use std::rc::Rc;
 
 use super::folder::Folder;
+use super::outputs;
 use crate::call::Module;
 
 #[derive(Clone)]
 pub(super) enum Source {
-    Supported(Module),
+    /// `copy` is the module's source code, unless a version number identifies it.
+    Supported {
+        module: Module,
+        copy: Option<Rc<Folder>>,
+    },
     /// `cloudposse/label/null`, which generates names and tags.
     Label,
     Local(Rc<Folder>),
-    /// Any other remote module, as `owner/repository` or `owner/repository/folder`.
+    /// Any other remote module, as `owner/repository` or `owner/repository/folder`. The text is empty
+    /// for a module that cannot be read.
     Remote(Rc<str>),
 }
 
@@ -19,7 +25,7 @@ impl Source {
     pub(super) fn remote(address: &str) -> Self {
         let origin = origin(address);
         match Module::ALL.into_iter().find(|it| origin_of(*it) == origin) {
-            Some(module) => Self::Supported(module),
+            Some(module) => Self::Supported { module, copy: None },
             None if origin == "cloudposse/terraform-null-label" => Self::Label,
             None => Self::Remote(origin.into()),
         }
@@ -34,9 +40,18 @@ impl Source {
 
     pub(super) fn reaches_supported_module(&self) -> bool {
         match self {
-            Self::Supported(_) => true,
+            Self::Supported { .. } => true,
             Self::Local(folder) => folder.reaches_supported_module,
             Self::Label | Self::Remote(_) => false,
+        }
+    }
+
+    /// Whether the module creates an EKS cluster, as far as can be told.
+    pub(super) fn creates_cluster(&self) -> bool {
+        match self {
+            Self::Local(folder) => folder.creates_cluster,
+            Self::Remote(origin) => outputs::of_cluster(origin).is_some(),
+            Self::Supported { .. } | Self::Label => false,
         }
     }
 }
@@ -74,7 +89,9 @@ const fn identifying_variables(module: Module) -> &'static [&'static str] {
             &["cluster_name", "subnet_ids", "desired_size", "kubernetes_labels", "resources_to_tag"]
         }
         Module::GkeCluster => &["name_suffix", "pods_ip_range_name", "master_private_ip_cidr"],
-        Module::GkeNodePools => &["deploy_id", "node_pools", "additional_node_pools", "gke"],
+        Module::GkeNodePools => {
+            &["deploy_id", "node_pools", "additional_node_pools", "allowed_ssh_ranges"]
+        }
         Module::IgnitionKubernetes => {
             &["etcd_endpoints", "internal_endpoint", "tls_bootstrap_token", "apiserver_flags"]
         }
@@ -82,8 +99,18 @@ const fn identifying_variables(module: Module) -> &'static [&'static str] {
     }
 }
 
+/// The tag, branch or commit in the address of a Git repository, or of an archive of one.
+pub(super) fn git_ref(address: &str) -> Option<&str> {
+    let (path, query) = address.split_once('?').unwrap_or((address, ""));
+    let archive = || {
+        let file = path.split_once("/archive/")?.1.split("//").next()?;
+        [".zip", ".tar.gz"].iter().find_map(|it| file.strip_suffix(it))
+    };
+    query.split('&').find_map(|it| it.strip_prefix("ref=")?.split("//").next()).or_else(archive)
+}
+
 /// Normalises a registry, Git or archive address to `owner/repository[/folder]`, without host or version.
-fn origin(address: &str) -> String {
+pub(super) fn origin(address: &str) -> String {
     let address = address.to_lowercase();
     let address = address.split('?').next().unwrap_or_default();
     let is_url = address.contains(':') || address.starts_with("github.com/");

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
+use super::outputs::{CLOUD_POSSE_CLUSTER, COMMUNITY_CLUSTER};
 use super::{files, sensitive};
 use crate::budget::{Budget, Exhausted, STEP};
 use crate::call::Resource;
@@ -162,6 +163,17 @@ impl State {
         Ok(found.into_values().collect())
     }
 
+    /// The attributes of each resource and data source of this type, in any module.
+    pub(super) fn of_type(&self, r#type: &str) -> impl Iterator<Item = &Value> {
+        let all = self.resources.iter();
+        let chosen = all.filter(move |(address, _)| address.rsplit('.').nth(1) == Some(r#type));
+        chosen.flat_map(|(_, instances)| instances).map(|it| &*it.attributes)
+    }
+
+    pub(super) fn contains(&self, address: &str) -> bool {
+        self.resources.contains_key(address)
+    }
+
     /// Derives an output of a well-known module from its resources, since a state does not record the
     /// outputs of child modules.
     pub(super) fn output(&self, address: &str, origin: &str, name: &str) -> Option<Value> {
@@ -178,7 +190,7 @@ impl State {
         let subnets = |tier| all(&format!("aws_subnet.{tier}"), "id").map(Value::List);
         let ca_data = |cluster| Some(one(cluster, "certificate_authority")?.first().get("data"));
         match origin {
-            "cloudposse/terraform-aws-eks-cluster" => {
+            CLOUD_POSSE_CLUSTER => {
                 let cluster = "aws_eks_cluster.default";
                 match name.strip_prefix("eks_cluster_")? {
                     it @ ("id" | "arn" | "version" | "endpoint") => one(cluster, it),
@@ -192,7 +204,7 @@ impl State {
                     _ => None,
                 }
             }
-            "terraform-aws-modules/terraform-aws-eks" => {
+            COMMUNITY_CLUSTER => {
                 let cluster = "aws_eks_cluster.this";
                 match name {
                     "cluster_name" | "cluster_arn" | "cluster_version" | "cluster_endpoint" => {

@@ -1,14 +1,14 @@
-//! The values that `.tfvars` files and `--var` give to variables.
+//! The values that the environment, `.tfvars` files and `--var` give to variables.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::Arguments;
 use super::expression::constant;
-use super::files::{self, Attribute};
+use super::files::{self, Attribute, Block};
 use super::folder::{Folder, files_in, is_input};
+use super::{Arguments, syntax};
 use crate::budget::Budget;
 use crate::call::Input;
 use crate::value::Value;
@@ -37,16 +37,26 @@ pub(super) fn of_root(
     }
     for flag in &arguments.variables {
         let (name, text) = flag.split_once('=').context("--var takes `name=value`")?;
-        values.insert(name.to_owned(), from_flag(root, name, text, budget)?);
+        let location = format!("--var {name}");
+        let variable = root.block("variable", name).with_context(|| {
+            format!("{location}: {} declares no such variable", root.path.display())
+        })?;
+        values.insert(name.to_owned(), from_text(variable, text, location, budget)?);
+    }
+    // The environment has the lowest precedence, and a value that is overridden is not even parsed.
+    for variable in root.all("variable") {
+        let key = format!("TF_VAR_{}", variable.name);
+        if let Some(text) = arguments.environment.get(&key)
+            && !values.contains_key(&variable.name)
+        {
+            values.insert(variable.name.clone(), from_text(variable, text, key, budget)?);
+        }
     }
     Ok(values)
 }
 
-fn from_flag(root: &Folder, name: &str, text: &str, budget: &Budget) -> Result<Value> {
-    let location = format!("--var {name}");
-    let variable = root.block("variable", name).with_context(|| {
-        format!("{location}: {} declares no such variable", root.path.display())
-    })?;
+/// Parses `text` as HCL, unless the variable has a primitive type or none.
+fn from_text(variable: &Block, text: &str, location: String, budget: &Budget) -> Result<Value> {
     let is_plain = variable.get("type").is_none_or(|it| {
         let keyword = it.expression.as_variable().map(hcl_edit::Ident::as_str);
         matches!(keyword.or(it.expression.as_str()), Some("string" | "number" | "bool"))
@@ -54,7 +64,10 @@ fn from_flag(root: &Folder, name: &str, text: &str, budget: &Budget) -> Result<V
     if is_plain {
         return Ok(text.into());
     }
-    let expression = hcl_edit::parser::parse_expr(text.trim())
+    let expression = syntax::expression(text.trim(), budget)?
         .map_err(|error| anyhow!("{location}: {}", error.message()))?;
-    Ok(constant(&Attribute { name: name.to_owned(), location, expression, lines: None }, budget))
+    Ok(constant(
+        &Attribute { name: variable.name.clone(), location, expression, lines: None },
+        budget,
+    ))
 }

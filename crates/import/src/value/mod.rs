@@ -63,6 +63,18 @@ impl Value {
         Self::Map(unique)
     }
 
+    /// Merges maps as Terraform's `merge` does. A value that is neither a map nor `Null` is the result.
+    pub(crate) fn merged(maps: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Vec::new();
+        for map in maps {
+            if !matches!(map, Self::Map(_) | Self::Null) {
+                return map;
+            }
+            all.extend(map.members());
+        }
+        Self::object(all)
+    }
+
     /// Roughly the bytes of memory that a copy takes. An unknown value counts with its cause, which is
     /// printed for each copy.
     pub(crate) fn size(&self) -> usize {
@@ -175,6 +187,19 @@ impl Value {
 
     pub(crate) fn or(self, default: impl Into<Self>) -> Self {
         if self == Self::Null { default.into() } else { self }
+    }
+
+    /// Returns `live`, which comes from the state, in place of a value that has an unknown part.
+    pub(crate) fn or_live(self, live: &Self) -> Self {
+        if self.first_unknown().is_some() && !live.is_empty() { live.clone() } else { self }
+    }
+
+    /// Drops the members of a map that are `Null`, as a provider does with tags and labels.
+    pub(crate) fn without_nulls(mut self) -> Self {
+        if let Self::Map(members) = &mut self {
+            members.retain(|(_, value)| *value != Self::Null);
+        }
+        self
     }
 
     /// Returns `Null` if the value equals `default`, since a default need not be written.

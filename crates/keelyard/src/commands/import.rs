@@ -33,7 +33,12 @@ pub(super) fn run(Import { source, assignments }: Import) -> Result<Exit> {
         ImportSource::Terraform { folder, variables, variable_files, state, only, removed } => {
             let FoundCalls { calls, notes } = terraform::find_calls(
                 &folder,
-                &Arguments { variables, variable_files, state },
+                &Arguments {
+                    variables,
+                    variable_files,
+                    state,
+                    environment: terraform::environment(),
+                },
                 budget,
             )?;
             print_notes(&notes);

@@ -1,189 +1,196 @@
 //! cloudposse/terraform-aws-eks-node-group: each call becomes one pool of an existing cluster.
 
 mod boot;
+mod disks;
+mod history;
 mod label;
+mod role;
+mod ssh;
 mod template;
 
-use std::collections::HashSet;
+use anyhow::{Result, ensure};
+use boot::Boot;
+pub(super) use history::HISTORY;
+use keelyard_spec::Name;
 
-use label::Label;
-
-use super::{Inputs, concat, minor, section, taint};
+use super::{Inputs, concat, minor, provider, section};
 use crate::draft::Draft;
+use crate::terraform::version::{Version, v};
 use crate::value::Value;
 
-pub(super) fn translate(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Value {
-    let label = Label::of(inputs);
-    if label.enabled.is("false") {
-        inputs.call.inputs.iter().for_each(|it| drop(inputs.get(&it.name)));
-        inputs.note("enabled", "is false, so this call adds no pool");
-        return Value::Map(Vec::new());
-    }
-    if label.enabled.first_unknown().is_some() {
-        inputs.note("enabled", "is unknown, and is assumed to be true");
-    }
-    inputs.leave_out(
-        "random_pet_length",
-        "keelyard makes node group names unique with a generation number",
-    );
-    inputs.leave_out(
+const DEFAULT_AMI_TYPE: &str = "AL2_x86_64";
+/// The first Kubernetes version for which EKS has no AL2 AMI.
+const END_OF_AL2: Version = v(1, 33, 0);
+const WITHOUT_SETTING: [(&str, &str); 5] = [
+    ("random_pet_length", "keelyard makes node group names unique with a generation number"),
+    (
         "replace_node_group_on_version_update",
         "`rollout.strategy` also covers version upgrades, and is set from `immediately_apply_lt_changes`",
-    );
-    inputs.leave_out("module_depends_on", "keelyard derives the dependencies itself");
-    inputs.leave_out("cluster_autoscaler_enabled", "every pool gets the Cluster Autoscaler's tags");
+    ),
+    ("module_depends_on", "keelyard derives the dependencies itself"),
+    ("cluster_autoscaler_enabled", "every pool gets the Cluster Autoscaler's tags"),
+    ("enable_cluster_autoscaler", "every pool gets the Cluster Autoscaler's tags"),
+];
 
-    let live = inputs.adopt("aws_eks_node_group").pop().cloned().unwrap_or_default();
-    inputs.adopt_all(&["aws_launch_template"]);
-    // An input that is unknown from the configuration can be read from the node group in the state.
-    let or_live = |given: Value, key: &str| {
-        if given.first_unknown().is_some() && !live.get(key).is_empty() {
-            live.get(key)
-        } else {
-            given
-        }
-    };
-    let version = minor(
-        or_live(inputs.get("kubernetes_version").first(), "version")
-            .or(live.get("version").unless("")),
-    );
+pub(super) fn translate(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Result<Value> {
+    let label = label::of(inputs);
+    if label.given("enabled").is("false") {
+        inputs.call.inputs.iter().for_each(|it| inputs.mark_read(&it.name));
+        inputs.note("enabled", "is false, so this call adds no pool");
+        return Ok(Value::Map(Vec::new()));
+    }
+    if label.given("enabled").first_unknown().is_some() {
+        inputs.note("enabled", "is unknown, and is assumed to be true");
+    }
+    for (name, reason) in WITHOUT_SETTING {
+        inputs.leave_out(name, reason);
+    }
+    // `ModuleCall::node_version` reads this input.
+    inputs.mark_read("kubernetes_version");
+    inputs.adopt_all(&["aws_eks_node_group", "aws_launch_template"]);
+
+    let earlier = Value::from(draft.get("kubernetes").string());
+    let version = minor(earlier.clone().or(inputs.call.cluster_version.clone()));
+    let pool = pool(inputs, &version, label::tags(&label, inputs));
     let version = version.or(inputs.missing(
         "`kubernetes_version` is not set, so the module takes the version from the cluster",
     ));
-    let cluster_version = Some(draft.get("kubernetes")).filter(|it| it.string().is_some());
-    let own_version = version
-        .string()
-        .filter(|own| cluster_version.as_ref().is_some_and(|it| !minor(it.clone()).is(own)));
+    let eks = section([("region", provider::aws_region(inputs)), ("existing", true.into())]);
+    Ok(section([
+        ("name", cluster_name(inputs, draft)?),
+        ("kubernetes", earlier.is_empty().then_some(version).into()),
+        ("tags", inputs.copy(&inputs.call.cluster_tags)),
+        ("eks", concat([eks, provider::aws_identity(inputs)])),
+        ("pools", Value::map([(label::pool(&label, inputs, draft), pool)])),
+    ]))
+}
 
-    let (max_pods, flags) = boot::kubelet(inputs);
-    let (disk, devices) = template::disks(inputs);
-    let eks = [
-        ("kubernetes", own_version.into()),
-        ("subnets", or_live(inputs.required("subnet_ids"), "subnet_ids")),
-        ("role", role(inputs, |given| or_live(given, "node_role_arn"))),
-        ("tags", with_default_tags(label.tags(inputs), &live)),
+/// A name that a cluster file does not allow is missing. Two missing names never conflict, so this checks
+/// for itself that an earlier call with such a name was for the same cluster.
+fn cluster_name(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Result<Value> {
+    const REFUSAL: &str = "keelyard allows only lower-case letters, digits and hyphens in a name";
+    let live = &inputs.call.live_node_group()["cluster_name"];
+    let (name, earlier) = (inputs.required("cluster_name").or_live(live), draft.get("name"));
+    let Some(text) = name.string().filter(|_| earlier.string().is_none()) else { return Ok(name) };
+    let reason = format!("{REFUSAL}, so it cannot manage the cluster `{text}`");
+    ensure!(
+        earlier.first_unknown().is_none_or(|it| !it.reason.starts_with(REFUSAL) || it.reason == reason),
+        "this call and an earlier one differ in `name`; select the calls of one cluster with `--only`"
+    );
+    Ok(if Name::new(&text).is_some() { name } else { inputs.missing(reason) })
+}
+
+fn pool(inputs: &Inputs<'_>, cluster_version: &Value, tags: Value) -> Value {
+    let live = inputs.call.live_node_group();
+    let boot = Boot::of(inputs);
+    let (disk, launch) = template::generated(inputs, &boot);
+    let (labels, taints) = (boot.labels(inputs), boot.taints(inputs));
+    let kubelet = section([("flags", boot.kubelet_flags)]);
+    let (launch, [disk, max_pods, kubelet]) = match template::existing(inputs) {
+        Some(existing) => (existing, Default::default()),
+        None => (launch, [disk, boot.max_pods, kubelet]),
+    };
+    let timeouts = ["create", "update", "delete"].map(|key| {
+        let older = inputs.get(&format!("{key}_timeout"));
+        (key, inputs.get("node_group_terraform_timeouts").first().get(key).or(older))
+    });
+    let image = image(inputs, cluster_version, &launch);
+    let eks = section([
+        ("subnets", inputs.required("subnet_ids").or_live(&live["subnet_ids"])),
+        ("role", role::settings(inputs)),
+        ("tags", tags),
         ("repair", inputs.get("node_repair_enabled").unless("false")),
         ("forceUpdate", force_update(inputs)),
-        (
-            "timeouts",
-            section(
-                ["create", "update", "delete"]
-                    .map(|key| (key, inputs.get("node_group_terraform_timeouts").first().get(key))),
-            ),
-        ),
-    ];
-    let image = image(inputs);
-    let (launch, has_own_template) = template::launch(inputs, devices);
-    let in_template = |value: Value| if has_own_template { Value::Null } else { value };
-    let size = [("min", "min_size"), ("max", "max_size"), ("initial", "desired_size")];
-    let pool = section([
+        ("timeouts", section(timeouts)),
+    ]);
+    let capacity = inputs.get("capacity_type").or_live(&live["capacity_type"]);
+    section([
         ("cloudName", live.get("node_group_name")),
-        ("machine", inputs.get("instance_types")),
+        ("machine", instance_types(inputs).or_live(&live["instance_types"])),
         (
             "capacity",
-            inputs
-                .get("capacity_type")
-                .with_string(|it| it.to_lowercase().replace('_', "-"))
-                .unless("on-demand"),
+            capacity.with_string(|it| it.to_lowercase().replace('_', "-")).unless("on-demand"),
         ),
-        ("size", section(size.map(|(key, input)| (key, inputs.required(input))))),
-        ("disk", in_template(disk)),
-        ("maxPods", in_template(max_pods)),
-        ("labels", inputs.get("kubernetes_labels")),
-        ("taints", inputs.get("kubernetes_taints").each(taint)),
-        ("kubelet", in_template(section([("flags", flags)]))),
+        ("size", size(inputs)),
+        ("disk", disk),
+        ("maxPods", max_pods),
+        ("labels", labels.or_live(&live["labels"])),
+        ("taints", taints),
+        ("kubelet", kubelet),
         ("rollout", rollout(inputs)),
-        ("eks", concat([image, section(eks), launch])),
-    ]);
-    section([
-        ("name", or_live(inputs.required("cluster_name"), "cluster_name")),
-        ("kubernetes", if cluster_version.is_some() { Value::Null } else { version }),
-        (
-            "eks",
-            section([("region", inputs.provider_setting("region")), ("existing", true.into())]),
-        ),
-        ("pools", Value::map([(label.pool(inputs, draft), pool)])),
+        ("eks", concat([image, eks, launch])),
     ])
+}
+
+fn instance_types(inputs: &Inputs<'_>) -> Value {
+    let mut types = inputs.get("instance_types");
+    // EKS prefers the types in the order in which it gets them, and older versions sort them.
+    if let Value::List(types) = &mut types
+        && inputs.is_before(v(2, 11, 0))
+    {
+        types.sort_by_cached_key(Value::string);
+    }
+    types
+}
+
+fn size(inputs: &Inputs<'_>) -> Value {
+    let live = inputs.call.live_node_group().get("scaling_config").first();
+    let sizes =
+        ["min_size", "max_size", "desired_size"].map(|it| inputs.required(it).or_live(&live[it]));
+    let numbers = sizes.each_ref().map(|it| it.string().and_then(|it| it.parse::<i32>().ok()));
+    let [min, max, initial] = sizes;
+    // The module ignores `desired_size` once the node group exists, so the bounds may have moved past it.
+    let initial = match numbers {
+        [Some(min), Some(max), Some(desired)] if !(min..=max).contains(&desired) => Value::Null,
+        _ => initial,
+    };
+    section([("min", min), ("max", max), ("initial", initial)])
 }
 
 fn ami_type(inputs: &Inputs<'_>) -> Value {
-    inputs.get("ami_type").or("AL2_x86_64")
+    inputs.get("ami_type").or(DEFAULT_AMI_TYPE).or_live(&inputs.call.live_node_group()["ami_type"])
 }
 
 /// Writes `amiType` and not `os`, which would change the AMI of a node group with a GPU instance type.
-fn image(inputs: &Inputs<'_>) -> Value {
-    let ami_type = ami_type(inputs);
+/// `launch` has the settings of the launch template.
+fn image(inputs: &Inputs<'_>, cluster_version: &Value, launch: &Value) -> Value {
+    let (mut version, mut release) =
+        (minor(inputs.call.node_version()), inputs.get("ami_release_version").first());
+    let mut ami_type = ami_type(inputs);
+    let running = version.clone().or(cluster_version.clone()).string();
+    if !launch["imageId"].is_empty() {
+        inputs.leave_out("ami_release_version", "the AMI in `imageId` already has a release");
+        (version, release) = Default::default();
+    } else if running.and_then(|it| Version::parse(&it)) >= Some(END_OF_AL2)
+        && ami_type.as_str().is_some_and(|it| it.starts_with("AL2_"))
+        && launch["launchTemplate"].is_empty()
+    {
+        ami_type = inputs.missing(
+            "the module asks for an AL2 AMI, which EKS does not offer after Kubernetes 1.32",
+        );
+    }
     let is_custom = ami_type.is("CUSTOM");
+    let needs_user_data =
+        is_custom && !launch["imageId"].is_empty() && launch["userData"].is_empty();
+    let is_behind = cluster_version.string().is_some() && version != *cluster_version;
     section([
         ("os", is_custom.then_some("custom").into()),
         ("amiType", ami_type.unless("CUSTOM")),
-        ("release", inputs.get("ami_release_version").first()),
+        ("release", release),
+        ("kubernetes", is_behind.then_some(version).into()),
+        // An AMI that gets no user data joins the cluster by itself.
+        ("userData", needs_user_data.then_some("").into()),
     ])
 }
 
-fn role(inputs: &Inputs<'_>, or_live: impl Fn(Value) -> Value) -> Value {
-    const CREATED_ROLE_INPUTS: [&str; 4] = [
-        "node_role_policy_arns",
-        "existing_workers_role_policy_arns",
-        "node_role_permissions_boundary",
-        "node_role_cni_policy_enabled",
-    ];
-    let arn = or_live(inputs.get("node_role_arn").first());
-    if !arn.is_empty() {
-        for name in CREATED_ROLE_INPUTS {
-            inputs.leave_out(name, "the module does not change the role in `node_role_arn`");
-        }
-        return section([("arn", arn)]);
-    }
-    let [policies, legacy, boundary, cni] = CREATED_ROLE_INPUTS.map(|name| inputs.get(name));
-    if let Some(live) = inputs.adopt("aws_iam_role").pop() {
-        return live_role(inputs, live);
-    }
-    section([
-        ("policies", policies.or(legacy)),
-        ("permissionsBoundary", boundary),
-        ("cniPolicy", cni.unless("true")),
-    ])
-}
-
-/// Adds the tags that the provider's `default_tags` have put on the node group.
-fn with_default_tags(tags: Value, group: &Value) -> Value {
-    let mut defaults = group.get("tags_all").members();
-    let explicit = [&group["tags"], &tags].into_iter().flat_map(Value::as_members);
-    let explicit: HashSet<_> = explicit.map(|(key, _)| key).collect();
-    defaults.retain(|(key, _)| !explicit.contains(key));
-    if defaults.is_empty() { tags } else { Value::Map([tags.members(), defaults].concat()) }
-}
-
-/// The existing IAM role with exactly its current policies, including the module's own policy for the VPC
-/// CNI plugin.
-fn live_role(inputs: &Inputs<'_>, role: &Value) -> Value {
-    let attached = inputs.adopt("aws_iam_role_policy_attachment");
-    // `managed_policy_arns` also lists the policies that were attached outside the module.
-    let all = attached
-        .iter()
-        .map(|it| it.get("policy_arn"))
-        .chain(role.get("managed_policy_arns").items());
-    let mut policies: Vec<_> = all.filter_map(|it| it.string()).collect();
-    policies.sort_unstable();
-    policies.dedup();
-    let mut take = |name: &str| {
-        policies.extract_if(.., |arn| arn.ends_with(&format!(":aws:policy/{name}"))).count() > 0
-    };
-    let [.., has_cni] =
-        ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", "AmazonEKS_CNI_Policy"]
-            .map(&mut take);
-    section([
-        ("cloudName", role.get("name")),
-        ("policies", policies.into()),
-        ("permissionsBoundary", role.get("permissions_boundary").unless("")),
-        // The default depends on the add-ons, and adoption must not detach a policy.
-        ("cniPolicy", has_cni.into()),
-    ])
-}
-
+/// The module replaces a node group for a change to its launch template only if both inputs are true.
+/// Otherwise EKS updates the nodes.
 fn strategy(inputs: &Inputs<'_>) -> Value {
-    inputs.get("immediately_apply_lt_changes").with_string(|it| (it == "false").then_some("cloud"))
+    let both = ["create_before_destroy", "immediately_apply_lt_changes"].map(|it| inputs.get(it));
+    if both.iter().any(|it| it.is("false")) {
+        return "cloud".into();
+    }
+    both.into_iter().find(|it| it.first_unknown().is_some()).into()
 }
 
 fn force_update(inputs: &Inputs<'_>) -> Value {
@@ -201,14 +208,10 @@ fn force_update(inputs: &Inputs<'_>) -> Value {
 fn rollout(inputs: &Inputs<'_>) -> Value {
     let update = inputs.get("update_config").first();
     let percentage = update.get("max_unavailable_percentage").with_string(|it| format!("{it}%"));
+    let creates_first = inputs.get("create_before_destroy");
     section([
         ("strategy", strategy(inputs)),
-        (
-            "order",
-            inputs
-                .get("create_before_destroy")
-                .with_string(|it| (it == "false").then_some("delete-first")),
-        ),
+        ("order", creates_first.with_string(|it| (it == "false").then_some("delete-first"))),
         ("maxUnavailable", update.get("max_unavailable").or(percentage)),
     ])
 }

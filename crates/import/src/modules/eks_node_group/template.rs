@@ -1,8 +1,10 @@
 //! The settings that go into the launch template.
 
-use serde_json::json;
-
-use super::{Inputs, ami_type, boot, concat, section};
+use super::boot::Boot;
+use super::history::REWRITE;
+use super::{Inputs, concat, disks, section, ssh};
+use crate::modules::literal_section;
+use crate::terraform::version::v;
 use crate::value::Value;
 
 /// Auto Scaling ignores or refuses the other attributes. The pool's subnets decide its zones.
@@ -14,36 +16,101 @@ const PLACEMENT: [(&str, &str); 4] = [
 ];
 const CPU: [(&str, &str); 2] = [("cores", "core_count"), ("threadsPerCore", "threads_per_core")];
 
-/// Returns the pool's settings under `eks`, and whether the user supplies the launch template.
-pub(super) fn launch(inputs: &Inputs<'_>, devices: Value) -> (Value, bool) {
-    let metadata = section([
-        ("enabled", inputs.get("metadata_http_endpoint_enabled").unless("true")),
-        ("requireTokens", inputs.get("metadata_http_tokens_required").unless("true")),
-        ("hopLimit", inputs.get("metadata_http_put_response_hop_limit").or(2).unless("1")),
-    ]);
-    let settings = [
-        ("imageId", inputs.get("ami_image_id").first()),
+const TAGGED_BY_DEFAULT: [&str; 3] = ["instance", "volume", "network-interface"];
+
+/// The pool's `disk`, and its settings under `eks`, for the launch template that the module builds.
+pub(super) fn generated(inputs: &Inputs<'_>, boot: &Boot) -> (Value, Value) {
+    let is_word = |name, word| inputs.get(name).with_string(|it| it == word);
+    let enabled = is_word("metadata_http_endpoint", "enabled")
+        .or(inputs.get("metadata_http_endpoint_enabled"));
+    let tokens =
+        is_word("metadata_http_tokens", "required").or(inputs.get("metadata_http_tokens_required"));
+    let hops = inputs.get("metadata_http_put_response_hop_limit").or(2);
+    let (enabled, tokens, hops) = (enabled.unless("true"), tokens.unless("true"), hops.unless("1"));
+    let tagged = tagged_resources(inputs);
+
+    // Before the rewrite, a node group got the template only if one of these asked for it.
+    let has_metadata = !inputs.is_before(v(0, 20, 0))
+        && !(enabled.is_empty() && tokens.is("false") && hops.is_empty());
+    let has_user_data =
+        [&boot.settings, &boot.kubelet_flags, &boot.taints(inputs)].iter().any(|it| !it.is_empty())
+            || !inputs.get("kubelet_additional_options").first().is_empty();
+    if inputs.is_before(REWRITE)
+        && !has_metadata
+        && !has_user_data
+        && inputs.get("resources_to_tag").is_empty()
+    {
+        for name in ["ami_image_id", "security_groups"] {
+            inputs.leave_out(name, "the node group has no launch template to put it in");
+        }
+        // These are the options of the template that EKS builds.
+        let metadata = section([("requireTokens", false.into()), ("hopLimit", 2.into())]);
+        let settings = section([("ssh", ssh::settings(inputs)), ("metadata", metadata)]);
+        return (disks::without_template(inputs), settings);
+    }
+
+    let (disk, devices) = disks::in_template(inputs);
+    let (ssh, groups) = (ssh::settings(inputs), security_groups(inputs));
+    let cluster_group = cluster_security_group(inputs, &groups, &ssh);
+    let settings = section([
+        ("imageId", inputs.get("ami_image_id").first().or(boot.image.clone())),
         ("blockDevices", devices),
-        ("ssh", ssh(inputs)),
-        ("securityGroups", inputs.get("associated_security_group_ids")),
-        ("clusterSecurityGroup", inputs.get("associate_cluster_security_group").unless("true")),
-        ("metadata", metadata),
+        ("ssh", ssh),
+        ("securityGroups", groups),
+        ("clusterSecurityGroup", cluster_group),
+        (
+            "metadata",
+            section([("enabled", enabled), ("requireTokens", tokens), ("hopLimit", hops)]),
+        ),
         ("placement", placement(inputs)),
         ("cpu", renamed(inputs, "cpu_options", &inputs.get("cpu_options").first(), CPU)),
         ("enclave", inputs.get("enclave_enabled").unless("false")),
         ("detailedMonitoring", inputs.get("detailed_monitoring_enabled").unless("false")),
         ("ebsOptimized", inputs.get("ebs_optimized").unless("true")),
-        ("tagResources", tagged_resources(inputs)),
-    ];
-    let settings = concat([boot::settings(inputs), section(settings)]);
-    let id = inputs.get("launch_template_id").first();
+    ]);
+    (disk, concat([boot.settings.clone(), settings, literal_section([("tagResources", tagged)])]))
+}
+
+/// The pool's settings under `eks` if the user supplies the launch template, or else `None`.
+pub(super) fn existing(inputs: &Inputs<'_>) -> Option<Value> {
+    let live = inputs.call.live_node_group().get("launch_template").first();
+    let (input, id) = match inputs.get("launch_template_name").unless("") {
+        Value::Null => ("launch_template_id", inputs.get("launch_template_id").first()),
+        _ => (
+            "launch_template_name",
+            inputs.missing("the launch template's ID is known only from the state"),
+        ),
+    };
     if id.is_empty() {
         inputs.leave_out("launch_template_version", "`launch_template_id` is not set");
-        return (settings, false);
+        return None;
     }
-    inputs.note("launch_template_id", "is set, so the inputs for the module's own launch template are left out; the module ignores them too");
+    inputs.note(input, "is set, so the inputs for the module's own launch template are left out; the module ignores them too");
     let version = inputs.get("launch_template_version").first().unless("$Latest");
-    (section([("launchTemplate", section([("id", id), ("version", version)]))]), true)
+    let version = live.get("version").unless("$Latest").or(version);
+    Some(section([(
+        "launchTemplate",
+        section([("id", id.or_live(&live["id"])), ("version", version)]),
+    )]))
+}
+
+fn security_groups(inputs: &Inputs<'_>) -> Value {
+    inputs
+        .get("associated_security_group_ids")
+        .or(inputs.get("security_groups"))
+        .each(|it| it.unless(""))
+}
+
+fn cluster_security_group(inputs: &Inputs<'_>, groups: &Value, ssh: &Value) -> Value {
+    let name = "associate_cluster_security_group";
+    match inputs.get(name).unless("true") {
+        given if !given.is("false") || !groups.is_empty() => given,
+        _ if ssh.is_empty() => {
+            inputs.leave_out(name, "EKS attaches that group anyway, because there is no other");
+            Value::Null
+        }
+        _ => inputs.missing("the nodes have only the security group for SSH, and keelyard needs one that lets them reach the control plane"),
+    }
 }
 
 fn placement(inputs: &Inputs<'_>) -> Value {
@@ -59,16 +126,14 @@ fn placement(inputs: &Inputs<'_>) -> Value {
 
 fn tagged_resources(inputs: &Inputs<'_>) -> Value {
     inputs.get("resources_to_tag").when_known(|all| {
-        let (retired, kept): (Vec<_>, Vec<_>) =
-            all.clone().items().into_iter().partition(|it| it.is("elastic-gpu"));
-        if retired.is_empty() {
-            return all;
+        let Value::List(mut all) = all else { return all };
+        if all.extract_if(.., |it| it.is("elastic-gpu")).count() > 0 {
+            inputs.note(
+                "resources_to_tag",
+                "has `elastic-gpu`, which EC2 has retired, so it is left out",
+            );
         }
-        inputs.note(
-            "resources_to_tag",
-            "has `elastic-gpu`, which EC2 has retired, so it is left out",
-        );
-        kept.into()
+        (all != TAGGED_BY_DEFAULT.map(Value::from)).then_some(all).into()
     })
 }
 
@@ -82,84 +147,4 @@ fn renamed<const N: usize>(
 ) -> Value {
     inputs.note_unknown_members(name, given, &keys.map(|(_, attribute)| attribute));
     section(keys.map(|(key, attribute)| (key, given.get(attribute))))
-}
-
-fn ssh(inputs: &Inputs<'_>) -> Value {
-    let key = inputs.get("ec2_ssh_key_name").first().or(inputs.get("ec2_ssh_key").first());
-    let mut from =
-        inputs.get("ssh_access_security_group_ids").or(inputs.get("source_security_group_ids"));
-    let live = inputs.adopt("aws_security_group").pop();
-    inputs.adopt_all(&["aws_security_group_rule"]);
-    match (key.is_empty(), from.is_empty()) {
-        (true, true) => return Value::Null,
-        (false, true) if live.is_some() => {
-            inputs.note(
-                "ec2_ssh_key_name",
-                "has no source security groups, so the module has opened port 22 to 0.0.0.0/0; the file keeps it open",
-            );
-            from = vec!["0.0.0.0/0"].into();
-        }
-        (false, true) => inputs.note(
-            "ec2_ssh_key_name",
-            "has no source security groups, so port 22 stays closed; the module would open it to 0.0.0.0/0",
-        ),
-        _ => {}
-    }
-    section([("key", key), ("from", from), ("cloudName", live.map(|it| it.get("name")).into())])
-}
-
-/// Returns the pool's `disk` and its `blockDevices`.
-pub(super) fn disks(inputs: &Inputs<'_>) -> (Value, Value) {
-    let from_disk_inputs =
-        section([("size", inputs.get("disk_size")), ("type", inputs.get("disk_type"))]);
-    let legacy = inputs.get("block_device_mappings").when_known(|all| {
-        let named = all.items().into_iter().map(|it| {
-            (it.get("device_name").string().unwrap_or_default(), Value::map([("ebs", it)]))
-        });
-        Value::Map(named.collect())
-    });
-    let family = ami_type(inputs).string().unwrap_or_default();
-    let data_device = match family.split('_').next() {
-        Some("BOTTLEROCKET") => "/dev/xvdb",
-        Some("WINDOWS") => "/dev/sda1",
-        Some("CUSTOM") => "",
-        _ => "/dev/xvda",
-    };
-    // Existing nodes have the module's default volume, `/dev/xvda`, even if their OS keeps container images
-    // on another device.
-    let keeps_default_volume =
-        data_device != "/dev/xvda" && inputs.live("aws_launch_template").next().is_some();
-    let default_devices = keeps_default_volume.then(|| json!({"/dev/xvda": {"ebs": {}}}));
-    let given = legacy.or(inputs.get("block_device_map")).or(default_devices);
-    let Value::Map(all) = given else { return (from_disk_inputs, given) };
-    let mut disk = from_disk_inputs;
-    let devices = all.into_iter().filter_map(|(name, given)| {
-        let mut settings = device(&given).members();
-        if name != data_device {
-            return Some((name, Value::Map(settings)));
-        }
-        disk = Value::Map(
-            settings.extract_if(.., |(key, _)| key == "size" || key == "type").collect(),
-        );
-        (!settings.is_empty()).then_some((name, Value::Map(settings)))
-    });
-    let devices = Value::Map(devices.collect());
-    (disk, devices)
-}
-
-fn device(given: &Value) -> Value {
-    let ebs = given.get("ebs");
-    let default_size = (ebs != Value::Null).then_some(20);
-    section([
-        ("size", ebs.get("volume_size").or(default_size)),
-        ("type", ebs.get("volume_type").unless("gp3")),
-        ("iops", ebs.get("iops")),
-        ("throughput", ebs.get("throughput")),
-        ("encrypted", ebs.get("encrypted").unless("true")),
-        ("kmsKey", ebs.get("kms_key_id")),
-        ("snapshot", ebs.get("snapshot_id")),
-        ("deleteOnTermination", ebs.get("delete_on_termination").unless("true")),
-        ("virtualName", given.get("virtual_name")),
-        ("noDevice", given.get("no_device").unless("false")),
-    ])
 }

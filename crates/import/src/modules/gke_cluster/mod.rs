@@ -1,10 +1,16 @@
 //! airasia's `gke_cluster`: a private cluster in an existing VPC network.
 
+mod history;
 mod pools;
 
-use super::{Inputs, concat, keyed_by, literal_section, releases, secret, section, tcp};
+use super::{
+    Inputs, concat, gke_version, keyed_by, literal_section, provider, releases, secret, section,
+    tcp,
+};
 use crate::draft::Draft;
+use crate::terraform::version::{Version, v};
 use crate::value::Value;
+pub(super) use history::HISTORY;
 
 /// Each boolean setting, with its input and the default that both share.
 const BOOLEAN_SETTINGS: [(&str, &str, &str); 5] = [
@@ -21,10 +27,17 @@ pub(super) fn translate(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Value {
         inputs.leave_out(name, "the module ignores it, since each node pool has its own value");
     }
     let name = suffixed(inputs, "cluster_name", "k8s");
-    let version = inputs
-        .get("min_master_version")
-        .or("1.18.17")
-        .with_string(|it| it.split('-').next().map(str::to_owned));
+    let least = ["min_master_version", "gke_master_version"].map(|name| {
+        let version = inputs.get(name);
+        let is_old_default = inputs.given(name).is_empty()
+            && version.as_str().and_then(Version::parse).is_some_and(|it| it < v(1, 19, 0));
+        if is_old_default { Value::Null } else { version }
+    });
+    let version = gke_version(
+        inputs,
+        least.into_iter().find(|it| !it.is_empty()).into(),
+        "`min_master_version` is not set, and GKE has retired the module's default version",
+    );
     let allowed = keyed_by(inputs.get("master_authorized_networks"), "display_name", |_, it| {
         it.get("cidr_block")
     });
@@ -43,7 +56,11 @@ pub(super) fn translate(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Value {
     section([
         ("name", name.clone()),
         ("kubernetes", version),
-        ("tags", inputs.get("cluster_labels")),
+        (
+            "tags",
+            Value::merged([provider::google_labels(inputs), inputs.get("cluster_labels")])
+                .without_nulls(),
+        ),
         ("gke", cluster(inputs, draft)),
         ("api", literal_section(api)),
         ("pools", pools::all(inputs, &name)),
@@ -69,11 +86,11 @@ fn segment(link: &Value, collection: &str) -> Value {
 fn cluster(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Value {
     let (network, subnet) = (inputs.required("vpc_network"), inputs.required("vpc_subnetwork"));
     let host = segment(&network, "projects");
-    let project = draft.get("gke.project").or(inputs.call.provider.get("project"));
+    let project = draft.get("gke.project").or(provider::google_project(inputs));
     if project.is_empty() && !host.is_empty() {
         inputs.note("vpc_network", "names a project, which is assumed to be the cluster's project too; for a Shared VPC, set `gke.project`");
     }
-    let project = project.or(host.clone()).or(inputs.provider_setting("project"));
+    let project = project.or(host.clone()).or(provider::unset(inputs, "project"));
     let vpc = section([
         ("project", if host == project { Value::Null } else { host }),
         ("network", segment(&network, "networks").or(network)),
@@ -95,10 +112,11 @@ fn cluster(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Value {
         ("controlPlaneRange", inputs.get("master_private_ip_cidr").or("172.16.0.0/28")),
         ("vpc", vpc),
         ("defaultMaxPods", inputs.get("default_max_pods_per_node").or(8)),
-        ("maintenance", maintenance(inputs)),
+        ("maintenance", (!inputs.is_before(v(2, 13, 1))).then(|| maintenance(inputs)).into()),
         ("serviceAccount", service_account(inputs)),
         ("addresses", addresses(inputs)),
         ("workloadIdentity", inputs.get("enable_workload_identity").or(false).unless("true")),
+        ("securityGroup", inputs.get("security_group_name")),
         ("logging", is_on("cluster_logging_service")),
         ("monitoring", is_on("cluster_monitoring_service")),
         ("timeouts", section(timeouts)),
@@ -113,7 +131,7 @@ fn location_and_zones(inputs: &Inputs<'_>, draft: &Draft<'_>, subnet: &Value) ->
     let given = draft
         .get("gke.location")
         .with_string(|it| it.split('-').take(2).collect::<Vec<_>>().join("-"));
-    let region = given.or(segment(subnet, "regions")).or(inputs.provider_setting("region"));
+    let region = given.or(segment(subnet, "regions")).or(provider::google_region(inputs));
     let zones = inputs.get("locations").or(vec!["a"]).each(|letter| {
         letter.with_string(|letter| {
             inputs.copy(&region).with_string(|region| format!("{region}-{letter}"))

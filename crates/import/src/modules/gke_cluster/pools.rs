@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use crate::modules::{Inputs, keyed_by, section, taint};
+use crate::terraform::version::v;
 use crate::value::Value;
 
-const POOL_ATTRIBUTES: [&str; 17] = [
+const POOL_ATTRIBUTES: [&str; 18] = [
     "node_pool_name",
     "node_count_min_per_zone",
     "node_count_max_per_zone",
@@ -23,24 +24,30 @@ const POOL_ATTRIBUTES: [&str; 17] = [
     "enable_node_integrity",
     "node_metadatas",
     "gpu_type",
+    // Only older versions have this.
+    "enable_shielded_nodes",
 ];
 
 pub(super) fn all(inputs: &Inputs<'_>, cluster: &Value) -> Value {
+    let max_pods = if inputs.is_before(v(2, 18, 0)) { 32 } else { 16 };
     let default = json!([{
-        "node_pool_name": "gkenp-a", "node_count_min_per_zone": 1, "node_count_max_per_zone": 2, "max_pods_per_node": 16,
+        "node_pool_name": "gkenp-a", "node_count_min_per_zone": 1, "node_count_max_per_zone": 2, "max_pods_per_node": max_pods,
         "machine_type": "e2-micro", "disk_type": "pd-standard", "disk_size_gb": 50,
     }]);
     let policy = inputs.get("location_policy").or("BALANCED").with_string(str::to_lowercase);
     let timeout = inputs.get("node_pool_timeout").or("30m").unless("60m");
+    let labels = Value::map([("TF_used_by", cluster.clone()), ("TF_used_for", "gke".into())]);
+    // Later versions put them on the VMs instead of the Kubernetes nodes.
+    let labels = Value::from(inputs.is_before(v(2, 35, 0)).then_some(labels));
     keyed_by(inputs.get("node_pools").or(default), "node_pool_name", |name, given| {
         inputs.note_unknown_members("node_pools", given, &POOL_ATTRIBUTES);
         let live = inputs.adopt_named("google_container_node_pool", &name.into());
-        let [cluster, policy, timeout] = [cluster, &policy, &timeout].map(|it| inputs.copy(it));
-        pool(given, &live, &cluster, &policy, &timeout)
+        let [labels, policy, timeout] = [&labels, &policy, &timeout].map(|it| inputs.copy(it));
+        pool(given, &live, labels, &policy, &timeout)
     })
 }
 
-fn pool(given: &Value, live: &Value, cluster: &Value, policy: &Value, timeout: &Value) -> Value {
+fn pool(given: &Value, live: &Value, labels: Value, policy: &Value, timeout: &Value) -> Value {
     let capacity_if = |key: &'static str| given.get(key).unless("false").with_string(|_| key);
     let capacity = capacity_if("spot").or(capacity_if("preemptible"));
     let (min, max) = (given.get("node_count_min_per_zone"), given.get("node_count_max_per_zone"));
@@ -50,20 +57,16 @@ fn pool(given: &Value, live: &Value, cluster: &Value, policy: &Value, timeout: &
     } else {
         policy.clone().unless(if capacity.is_empty() { "balanced" } else { "any" })
     };
-    let labels = match given.get("node_labels") {
-        unknown @ Value::Unknown(_) => unknown,
-        own => Value::Map(
-            [Value::map([("TF_used_by", cluster.clone()), ("TF_used_for", "gke".into())]), own]
-                .map(Value::members)
-                .concat(),
-        ),
-    };
+    let labels = Value::merged([labels, given.get("node_labels")]);
     // The state is preferred, because one network tag is random, and the module's labels differ between
     // versions.
     let nodes = live.get("node_config").first();
     let (labels, tags) =
         (nodes.get("labels").or(labels), nodes.get("tags").or(given.get("network_tags")));
-    let (gpu, integrity) = (given.get("gpu_type"), given.get("enable_node_integrity"));
+    let (gpu, integrity) = (
+        given.get("gpu_type"),
+        given.get("enable_node_integrity").or(given.get("enable_shielded_nodes")),
+    );
     let gke = section([
         ("gpu", section([("type", gpu.get("type")), ("count", gpu.get("count").unless("1"))])),
         ("locationPolicy", policy),

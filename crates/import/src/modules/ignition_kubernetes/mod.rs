@@ -1,14 +1,17 @@
 //! getamis/terraform-ignition-kubernetes, which generates the Ignition config of a control plane machine.
 
 mod components;
+mod history;
 mod keys;
 mod plugins;
 
 use components::Components;
+pub(super) use history::HISTORY;
 
-use super::{Inputs, last_wins, section};
+use super::{Inputs, section, unless_reserved};
 use crate::budget::STEP;
 use crate::draft::Draft;
+use crate::terraform::parse_yaml;
 use crate::value::Value;
 
 const POOL_FLAGS: [&str; 2] = ["node-labels", "register-with-taints"];
@@ -134,7 +137,8 @@ fn kubelet(inputs: &Inputs<'_>, components: &Components) -> Value {
     let flags = map_members(inputs.get("kubelet_flags"), |name, value| {
         if !POOL_FLAGS.contains(&&*name) {
             // The module omits a flag whose value is empty.
-            return (name, value.unless(""));
+            let value = unless_reserved(inputs, &name, value.unless(""));
+            return (name, value);
         }
         let what = format!(
             "has `{name}`, which is left out: custom labels and taints can be set only on pools"
@@ -144,9 +148,22 @@ fn kubelet(inputs: &Inputs<'_>, components: &Components) -> Value {
     });
     let config = map_members(inputs.get("kubelet_config"), |field, value| {
         let has_moved = MOVED_FIELDS.contains(&&*field);
-        (field, if has_moved { Value::Null } else { value })
+        (field, if has_moved { Value::Null } else { unquoted(inputs, value) })
     });
     section([("flags", merged([flags, verbosity])), ("config", config)])
+}
+
+/// The module writes a component's configuration as YAML, and then deletes every quotation mark. The
+/// component therefore reads the string `"60"` as a number, and `"{cpu: 50m}"` as a map.
+fn unquoted(inputs: &Inputs<'_>, value: Value) -> Value {
+    match value {
+        Value::String(text) => match text.replace('"', "") {
+            block if block.contains('\n') => block.into(),
+            line => parse_yaml(&line, inputs.budget).unwrap_or_else(|| line.into()),
+        },
+        Value::List(_) => value.each(|it| unquoted(inputs, it)),
+        other => other.each_member(|_, it| unquoted(inputs, it)),
+    }
 }
 
 fn kube_proxy(inputs: &Inputs<'_>, components: &Components, cni: &Value) -> Value {
@@ -157,7 +174,7 @@ fn kube_proxy(inputs: &Inputs<'_>, components: &Components, cni: &Value) -> Valu
     let defaults = Value::map([("metricsBindAddress", "0.0.0.0".into())]);
     section([
         ("image", components.image("kube_proxy")),
-        ("config", merged([defaults, inputs.get("kube_proxy_config")])),
+        ("config", merged([defaults, unquoted(inputs, inputs.get("kube_proxy_config"))])),
         ("logLevel", components.verbosity("kube_proxy")),
     ])
 }
@@ -198,16 +215,9 @@ fn members<const N: usize>(inputs: &Inputs<'_>, name: &str, keys: [&str; N]) -> 
     keys.map(|key| map.get(key))
 }
 
-/// Merges maps as Terraform's `merge` does: a later entry overrides an earlier one.
+/// Merges maps as Terraform's `merge` does, and drops the empty values.
 fn merged(maps: impl IntoIterator<Item = Value>) -> Value {
-    let mut all: Vec<(String, Value)> = Vec::new();
-    for map in maps {
-        if !matches!(map, Value::Map(_) | Value::Null) {
-            return map;
-        }
-        all.extend(map.members());
-    }
-    Value::map(last_wins(all))
+    map_members(Value::merged(maps), |key, value| (key, value))
 }
 
 /// Converts each key and value of a map, and drops the values that become empty.

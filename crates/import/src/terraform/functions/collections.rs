@@ -1,26 +1,35 @@
 //! Collection functions and type conversion functions.
 
 use super::invalid;
+use crate::budget::Budget;
 use crate::terraform::convert::{
     self, EvalError, EvalResult, boolean, integer, known, list, map, string, strings,
 };
 use crate::value::Value;
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> EvalResult<Option<Value>> {
-    let lists = || arguments.iter().map(list).collect::<EvalResult<Vec<_>>>();
+pub(super) fn call(name: &str, arguments: &[Value], _: &Budget) -> EvalResult<Option<Value>> {
     Ok(Some(match (name, arguments) {
         ("tostring" | "tonumber" | "tobool" | "toset" | "tolist" | "tomap", [Value::Null]) => {
             Value::Null
         }
-        ("nonsensitive", [value]) => value.clone(),
+        // A sensitive or ephemeral value is unknown, and stays so.
+        ("nonsensitive" | "ephemeralasnull", [value]) => value.clone(),
+        ("issensitive", [value]) => known(value).map(|_| false)?.into(),
+        // Terraform had these two until version 0.15.
+        ("list", _) => arguments.to_vec().into(),
+        ("map", _) if arguments.len().is_multiple_of(2) => {
+            let members = arguments.chunks(2).map(|it| Ok((string(&it[0])?, it[1].clone())));
+            Value::object(members.collect::<EvalResult<_>>()?)
+        }
         ("tostring", [value]) => string(value)?.into(),
         ("tonumber", [value]) => convert::to_number(value)?,
         ("tobool", [value]) => boolean(value)?.into(),
         ("tolist", [items]) => list(items)?.to_vec().into(),
         ("tomap", [members]) => Value::Map(map(members)?.to_vec()),
         ("toset", [items]) => convert::set(list(items)?),
-        ("setunion", _) => convert::set(&lists()?.concat()),
-        ("concat", _) => lists()?.concat().into(),
+        ("concat", _) => {
+            arguments.iter().map(list).collect::<EvalResult<Vec<_>>>()?.concat().into()
+        }
         ("merge", _) => {
             let maps = arguments.iter().filter(|it| **it != Value::Null).map(map);
             Value::object(maps.collect::<EvalResult<Vec<_>>>()?.concat())

@@ -2,6 +2,7 @@
 
 use super::collections::countable;
 use super::invalid;
+use super::strings::{characters, cost_of_characters};
 use crate::budget::{Budget, Exhausted};
 use crate::terraform::convert::{self, EvalResult, integer, known, list, map, string};
 use crate::terraform::shared::Shared;
@@ -21,8 +22,8 @@ pub(super) fn call(name: &str, arguments: &[Shared], budget: &Budget) -> EvalRes
             budget.copy(found.ok_or_else(|| invalid(name, "finds no such key"))?)?
         }
         ("length", [Value::String(text)]) => {
-            budget.charge(text.len())?;
-            convert::from_count(text.chars().count())
+            budget.charge_each(text.len(), cost_of_characters(text))?;
+            convert::from_count(characters(text).count())
         }
         ("length", [Value::Map(members)]) => convert::from_count(members.len()),
         ("length", [value]) => convert::from_count(items(value)?.len()),
@@ -42,6 +43,16 @@ pub(super) fn call(name: &str, arguments: &[Shared], budget: &Budget) -> EvalRes
                 known(items)?;
             }
             found.into()
+        }
+        ("index", [items, wanted]) => {
+            budget.charge(items.size() / 8 + wanted.size())?;
+            let wanted = known(wanted)?;
+            for (position, item) in list(items)?.iter().enumerate() {
+                if convert::identical(known(item)?, wanted) {
+                    return Ok(Some(convert::from_count(position)));
+                }
+            }
+            return Err(invalid(name, "finds no such element"));
         }
         _ => return Ok(None),
     }))

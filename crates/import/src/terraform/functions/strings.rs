@@ -1,10 +1,12 @@
 //! String functions.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
-use super::invalid;
+use regex::Regex;
+
 use crate::budget::{Budget, STEP};
-use crate::terraform::convert::{self, EvalError, EvalResult, integer, string, strings};
+use crate::terraform::convert::{EvalResult, integer, string, strings};
 use crate::value::Value;
 
 pub(super) fn call(name: &str, arguments: &[Value], budget: &Budget) -> EvalResult<Option<Value>> {
@@ -35,29 +37,51 @@ pub(super) fn call(name: &str, arguments: &[Value], budget: &Budget) -> EvalResu
             let items = lists.iter().map(strings).collect::<EvalResult<Vec<_>>>()?.concat();
             budget.join(&items, &separator)?.into()
         }
-        ("replace", [it, old, new]) => {
-            let (it, old, new) = (string(it)?, string(old)?, string(new)?);
-            if old.len() > 1 && old.starts_with('/') && old.ends_with('/') {
-                return Err(EvalError::Unsupported(
-                    "keelyard cannot evaluate `replace` with a regular expression".into(),
-                ));
-            }
-            budget.charge_each(it.matches(&old).count(), new.len() + 8)?;
-            it.replace(&old, &new).into()
-        }
         ("substr", [it, offset, length]) => {
             let (it, offset) = (string(it)?, integer::<isize>(offset)?);
-            let from_end = || it.chars().count().saturating_add_signed(offset);
+            budget.charge_each(it.len(), cost_of_characters(&it))?;
+            let from_end = || characters(&it).count().saturating_add_signed(offset);
             let start = usize::try_from(offset).unwrap_or_else(|_| from_end());
             let length = usize::try_from(integer::<isize>(length)?).unwrap_or(usize::MAX);
-            it.chars().skip(start).take(length).collect::<String>().into()
+            characters(&it).skip(start).take(length).collect::<String>().into()
         }
-        ("format", [pattern, values @ ..]) => {
-            format(&string(pattern)?, values.iter(), budget)?.into()
+        ("strrev", [it]) => {
+            let it = string(it)?;
+            budget.charge_each(it.len(), size_of::<&str>() + cost_of_characters(&it))?;
+            characters(&it).collect::<Vec<_>>().into_iter().rev().collect::<String>().into()
         }
-        ("formatlist", [pattern, values @ ..]) => format_list(&string(pattern)?, values, budget)?,
+        ("indent", [spaces, it]) => {
+            let (spaces, it) = (integer(spaces)?, string(it)?);
+            budget.charge_each(1 + it.matches('\n').count(), spaces)?;
+            it.replace('\n', &format!("\n{}", " ".repeat(spaces))).into()
+        }
         _ => return Ok(None),
     }))
+}
+
+/// Splits `text` into grapheme clusters, which are what Terraform counts as characters:
+/// <https://www.unicode.org/reports/tr29/#Regex_Definitions>.
+pub(super) fn characters(mut text: &str) -> impl Iterator<Item = &str> {
+    const CLUSTER: &str = r"(?xs) ^(?: \r\n | [\r\n\p{gcb=Control}]
+        | (?: \p{gcb=RI}{2} | \p{ExtPict} (?: \p{gcb=Extend}* \p{gcb=ZWJ} \p{ExtPict} )* | . )
+          [\p{gcb=Extend}\p{gcb=ZWJ}\p{gcb=SpacingMark}]* )";
+    static FIRST: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(CLUSTER).ok());
+    std::iter::from_fn(move || {
+        let length = match text.as_bytes() {
+            [] => return None,
+            [b'\r', b'\n', ..] => 2,
+            [_] | [..=0x7f, ..=0x7f, ..] => 1,
+            _ => FIRST.as_ref()?.find(text)?.end(),
+        };
+        let first;
+        (first, text) = text.split_at(length);
+        Some(first)
+    })
+}
+
+/// The charge for each byte that [`characters`] reads.
+pub(super) fn cost_of_characters(text: &str) -> usize {
+    if text.is_ascii() { 1 } else { 32 }
 }
 
 pub(in crate::terraform) fn title(text: &str) -> String {
@@ -77,78 +101,4 @@ fn split(separator: &str, text: &str, budget: &Budget) -> EvalResult {
     }
     budget.charge_each(text.split(separator).count(), STEP)?;
     Ok(Value::List(text.split(separator).map(Value::from).collect()))
-}
-
-/// Supports the verbs `%s`, `%d`, `%v`, `%t` and `%q`, each with an optional width.
-fn format<'a>(
-    pattern: &str,
-    mut values: impl Iterator<Item = &'a Value>,
-    budget: &Budget,
-) -> EvalResult<String> {
-    let unsupported =
-        || EvalError::Unsupported("keelyard cannot evaluate this verb of `format`".into());
-    budget.charge(pattern.len())?;
-    let (mut output, mut rest) = (String::new(), pattern);
-    while let Some((literal, after)) = rest.split_once('%') {
-        output.push_str(literal);
-        let (flags, after) =
-            after.split_at(after.find(|it| !matches!(it, '-' | '0'..='9')).unwrap_or(after.len()));
-        let mut characters = after.chars();
-        let verb = characters.next();
-        rest = characters.as_str();
-        let mut value = || -> EvalResult<&Value> {
-            let value = values.next().ok_or_else(|| invalid("format", "has too few values"))?;
-            budget.charge(value.size())?;
-            Ok(value)
-        };
-        let piece = match verb {
-            Some('%') => "%".to_owned(),
-            Some('s') => string(value()?)?,
-            Some('d') => integer::<i64>(value()?)?.to_string(),
-            Some('t') => convert::boolean(value()?)?.to_string(),
-            Some('q') => convert::to_json(&string(value()?)?.into())?,
-            Some('v') => value().and_then(|it| string(it).or_else(|_| convert::to_json(it)))?,
-            _ => return Err(unsupported()),
-        };
-        let width = match flags.trim_start_matches(['-', '0']) {
-            "" => 0,
-            digits => usize::from(digits.parse::<u8>().map_err(|_| unsupported())?),
-        };
-        let padded = match flags.chars().next() {
-            Some('-') => format!("{piece:<width$}"),
-            Some('0') if piece.starts_with('-') => return Err(unsupported()),
-            Some('0') => format!("{piece:0>width$}"),
-            _ => format!("{piece:>width$}"),
-        };
-        budget.charge(STEP + padded.len())?;
-        output.push_str(&padded);
-    }
-    Ok(output + rest)
-}
-
-fn format_list(pattern: &str, values: &[Value], budget: &Budget) -> EvalResult {
-    let mut lengths = Vec::new();
-    for value in values {
-        match value {
-            Value::List(items) => lengths.push(items.len()),
-            Value::Unknown(_) => return Ok(value.clone()),
-            _ => {}
-        }
-    }
-    lengths.dedup();
-    let length = match lengths[..] {
-        [] => 1,
-        [length] => length,
-        _ => return Err(invalid("formatlist", "is given lists of different lengths")),
-    };
-    let lines = (0..length).map(|index| {
-        let row =
-            values.iter().map(|it| if let Value::List(items) = it { &items[index] } else { it });
-        match format(pattern, row, budget) {
-            Ok(line) => Ok(line.into()),
-            Err(EvalError::Unknown(cause)) => Ok(Value::Unknown(cause)),
-            Err(error) => Err(error),
-        }
-    });
-    lines.collect::<EvalResult<_>>().map(Value::List)
 }

@@ -265,3 +265,73 @@ fn a_role_that_another_node_group_uses_is_not_deleted() {
 fn an_adoption_that_is_killed_after_any_call_is_finished_by_the_next() {
     recovery::a_killed_adoption_is_finished(|| imported().project);
 }
+
+/// The launch template that each older version of the module creates if only the required inputs are set.
+/// None of them names a security group, and the node group of version 0.19.0 has no template at all.
+fn default_templates() -> [(&'static str, Value); 4] {
+    let metadata = |tokens| json!({"HttpEndpoint": "enabled", "HttpPutResponseHopLimit": 2, "HttpTokens": tokens});
+    let disks = |volume| json!([{"DeviceName": "/dev/xvda", "Ebs": volume}]);
+    let encrypted = |r#type| {
+        disks(json!({"DeleteOnTermination": true, "Encrypted": true, "VolumeSize": 20, "VolumeType": r#type}))
+    };
+    let tags = json!([{"Key": "Name", "Value": "acme-workers"}]);
+    let tagged = ["instance", "volume", "network-interface"];
+    let of_2_12 = json!({
+        "BlockDeviceMappings": encrypted("gp3"),
+        "EbsOptimized": true,
+        "MetadataOptions": metadata("required"),
+        "Monitoring": {"Enabled": false},
+        "TagSpecifications": tagged.map(|it| json!({"ResourceType": it, "Tags": tags})),
+    });
+    let of_0_27 = json!({"BlockDeviceMappings": encrypted("gp2"), "MetadataOptions": metadata("required")});
+    let plain = disks(json!({"Encrypted": false, "VolumeSize": 20}));
+    let of_0_24 = json!({"BlockDeviceMappings": plain, "MetadataOptions": metadata("optional")});
+    [("2.12.0", of_2_12), ("0.27.1", of_0_27), ("0.24.0", of_0_24), ("0.19.0", Value::Null)]
+}
+
+#[test]
+fn the_default_node_group_of_an_older_version_is_adopted_as_imported() {
+    for (version, data) in default_templates() {
+        let (unmanaged, mut state) = (Unmanaged::new().cluster("arena", "1.32"), State::default());
+        let mut group = json!({
+            "clusterName": "arena",
+            "nodegroupName": ROLE,
+            "nodeRole": role(&unmanaged, &mut state),
+            "amiType": "AL2_x86_64",
+            "instanceTypes": ["t3.medium"],
+            "scalingConfig": {"minSize": 1, "desiredSize": 1, "maxSize": 2},
+            "subnets": unmanaged.private,
+            "tags": {"Name": ROLE, "Attributes": "workers", "kubernetes.io/cluster/arena": "owned"},
+        });
+        if data.is_null() {
+            group["diskSize"] = 20.into();
+        } else {
+            let template = json!({"LaunchTemplateName": ROLE, "LaunchTemplateData": data});
+            let reply = unmanaged.call("ec2:CreateLaunchTemplate", template);
+            let id = &reply["LaunchTemplate"]["LaunchTemplateId"];
+            state.add("aws_launch_template", [json!({"id": id})]);
+            group["launchTemplate"] = json!({"id": id, "version": "1"});
+        }
+        unmanaged.call("eks:CreateNodegroup", group);
+        let live = json!({"node_group_name": ROLE, "version": "1.32", "subnet_ids": unmanaged.private});
+        state.add("aws_eks_node_group", [live]);
+        let (file, _) = state.import(&format!(
+            r#"
+            provider "aws" {{ region = "us-east-1" }}
+            module "workers" {{
+              source       = "cloudposse/eks-node-group/aws"
+              version      = "{version}"
+              name         = "acme"
+              cluster_name = "arena"
+              subnet_ids   = module.somewhere.subnets
+              min_size     = 1
+              desired_size = 1
+              max_size     = 2
+            }}"#
+        ));
+        let project = unmanaged.project(&file);
+        let before = ids(&project);
+        project.adopt();
+        assert_eq!(ids(&project), before, "{version}");
+    }
+}

@@ -1,14 +1,29 @@
 //! dominodatalab/terraform-gcp-gke: its node pools, and the cluster and VPC network that they need.
 
+mod history;
+
+pub(super) use history::HISTORY;
 use serde_json::json;
 
-use super::{Inputs, literal_section, section, tcp};
+use super::{Inputs, gke_version, literal_section, provider, section, tcp};
 use crate::draft::Draft;
+use crate::terraform::version::v;
 use crate::value::Value;
 
 const SSH_TAG: &str = "iap-tcp-forwarding-allowed";
 const IAP: &str = "35.235.240.0/20";
-const WEBHOOKS: [i32; 6] = [6443, 8080, 8443, 9443, 10250, 15017];
+const OUTSIDE_THE_CLUSTER: [&str; 9] = [
+    "storage",
+    "managed_dns",
+    "migration_permissions",
+    // Only older versions have these.
+    "filestore_capacity_gb",
+    "filestore_disabled",
+    "gcs_force_destroy",
+    "google_dns_managed_zone",
+    "kubeconfig_output_path",
+    "static_ip_enabled",
+];
 const POOL_ATTRIBUTES: [&str; 12] = [
     "min_count",
     "max_count",
@@ -25,7 +40,7 @@ const POOL_ATTRIBUTES: [&str; 12] = [
 ];
 
 pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
-    for name in ["storage", "managed_dns", "migration_permissions"] {
+    for name in OUTSIDE_THE_CLUSTER {
         inputs.leave_out(
             name,
             "it configures resources outside the cluster, which stay in Terraform",
@@ -35,7 +50,8 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
         "namespaces",
         "the module creates no namespace, and uses the names only in IAM bindings, which stay in Terraform",
     );
-    let (name, gke) = (inputs.required("deploy_id"), inputs.get("gke"));
+    let (name, gke) = (inputs.required("deploy_id"), history::gke(inputs));
+    inputs.leave_out("enable_pod_security_policy", "Kubernetes has removed PodSecurityPolicy");
     inputs.note_unknown_members(
         "gke",
         &gke.clone().each_member(|_, it| it.unless("false")),
@@ -48,15 +64,11 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
         ],
     );
     let key = inputs.get("kms").get("database_encryption_key_name");
+    let key = key.or(inputs.get("database_encryption_key_name"));
     let key = key.or(inputs.live("google_kms_crypto_key").next().map(|it| it.get("id")));
     let live = inputs.adopt("google_container_cluster").pop();
     let cluster = section([
-        (
-            "project",
-            inputs.get("project").or(inputs.missing(
-                "the input `project` is not set, and its default is Domino's own project",
-            )),
-        ),
+        ("project", project(inputs, live)),
         ("location", inputs.get("location").or("us-west1-b")),
         (
             "channel",
@@ -64,6 +76,7 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
                 .or("STABLE")
                 .with_string(|it| it.to_lowercase().replace("unspecified", "none")),
         ),
+        ("description", inputs.get("description")),
         ("controlPlaneRange", "172.16.1.0/28".into()),
         ("vpc", live.map(vpc).into()),
         ("serviceAccount", live.map(|_| section([("email", "default".into())])).into()),
@@ -76,15 +89,8 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
                 .missing("the module creates a KMS key, whose name is known only from the state")),
         ),
     ]);
-    let tags = match inputs.get("tags") {
-        unknown @ Value::Unknown(_) => unknown,
-        own => Value::map(
-            own.members()
-                .into_iter()
-                .filter(|(key, _)| key != "deploy_id")
-                .chain([("deploy_id".to_owned(), name.clone())]),
-        ),
-    };
+    let deploy_id = Value::map([("deploy_id", name.clone())]);
+    let tags = Value::merged([provider::google_labels(inputs), inputs.get("tags"), deploy_id]);
     let access = gke.get("public_access");
     let api = access.get("enabled").unless("false").with_string(|_| {
         literal_section([
@@ -96,9 +102,11 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
         ("name", name),
         (
             "kubernetes",
-            gke.get("k8s_version")
-                .or("1.33")
-                .with_string(|it| it.split('-').next().map(str::to_owned)),
+            gke_version(
+                inputs,
+                gke.get("k8s_version"),
+                "`kubernetes_version` is not set, so GKE has chosen the version",
+            ),
         ),
         ("tags", tags),
         ("gke", cluster),
@@ -107,6 +115,12 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
         ("pools", pools(inputs)),
         ("firewall", firewall(inputs)),
     ])
+}
+
+fn project(inputs: &Inputs<'_>, live: Option<&Value>) -> Value {
+    let of_copy = inputs.get("project").unless("domino-eng-platform-dev");
+    let project = inputs.given("project").or(of_copy).or(live.map(|it| it.get("project")));
+    project.or(inputs.missing("the input `project` is not set, and its default is Domino's own project"))
 }
 
 /// keelyard cannot mark an existing VPC network as its own, so the file uses the network without adopting
@@ -133,8 +147,10 @@ fn firewall(inputs: &Inputs<'_>) -> Value {
         ("ports", vec!["22/tcp"].into()),
         ("from", from),
     ]);
-    let (ports, webhooks) =
-        (Value::from(WEBHOOKS.to_vec()).each(tcp), cloud_name("gke-", "-master-to-webhook"));
+    let (ports, webhooks) = (
+        Value::from(history::webhook_ports(inputs)).each(tcp),
+        cloud_name("gke-", "-master-to-webhook"),
+    );
     if !webhooks.1.is_empty() {
         let what = "names a firewall rule for webhooks that applies to the whole network; once adopted, the rule applies only to the file's pools";
         inputs.note("deploy_id", what);
@@ -160,7 +176,10 @@ fn pools(inputs: &Inputs<'_>) -> Value {
         return more;
     }
     let standard = standard
-        .each_member(|name, defaults| pool(inputs, "node_pools", name, &given.get(name), &defaults))
+        .each_member(|name, defaults| {
+            let defaults = Value::merged([defaults, inputs.older_default("node_pools").get(name)]);
+            pool(inputs, "node_pools", name, &given.get(name), &defaults)
+        })
         .members();
     let more = more.each_member(|name, given| {
         pool(inputs, "additional_node_pools", name, &given, &Value::Null)
@@ -181,12 +200,15 @@ fn pool(inputs: &Inputs<'_>, input: &str, name: &str, given: &Value, defaults: &
     let policy = live.get("autoscaling").first().get("location_policy").unless("").or("balanced");
     let policy =
         (!capacity.is_empty() && min != max).then(|| policy.with_string(str::to_lowercase));
+    let nfs_tag = (!inputs.is_before(v(3, 1, 0))).then_some("nfs-allowed");
+    let own_tag = format!("domino-{name}-node");
+    let tags: Vec<_> = [SSH_TAG].into_iter().chain(nfs_tag).chain([&*own_tag]).collect();
     let gke = section([
         ("imageType", get("image_type").unless("COS_CONTAINERD")),
-        ("imageStreaming", true.into()),
+        ("imageStreaming", (!inputs.is_before(v(2, 6, 0))).then_some(true).into()),
         ("gpu", section([("type", get("gpu_accelerator").unless(""))])),
         ("locationPolicy", policy.into()),
-        ("networkTags", vec![SSH_TAG, "nfs-allowed", &format!("domino-{name}-node")].into()),
+        ("networkTags", tags.into()),
     ]);
     section([
         ("cloudName", live.get("name")),
