@@ -47,7 +47,8 @@ pub async fn import(
     let access = access::settings(&inventory.users, api.clone(), &mut notes).await;
     let mut settings = settings(&inventory, &mut notes);
     settings["access"] = access;
-    Ok(RunningCluster { settings, notes, owner: project.names.owner.clone(), api })
+    let (owner, is_to_adopt) = (project.names.owner.clone(), inventory.is_adoption());
+    Ok(RunningCluster { settings, notes, owner, is_to_adopt, api })
 }
 
 async fn find(project: &Project) -> Result<LiveCluster> {
