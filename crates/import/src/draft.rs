@@ -8,6 +8,7 @@ use keelyard_redact::{RedactionLevel, redact};
 use keelyard_spec::MAX_FILE_SIZE;
 
 use crate::budget::{Budget, Exhausted, STEP};
+use crate::refusals::{self, Refusal};
 use crate::value::Value;
 use crate::{Imported, shape, yaml};
 
@@ -122,11 +123,48 @@ impl<'a> Draft<'a> {
         self.file["pools"].as_members().iter().map(|(name, _)| name.as_str()).collect()
     }
 
+    pub(crate) fn pool_count(&self) -> usize {
+        self.file["pools"].as_members().len()
+    }
+
     pub(crate) fn add_notes(&mut self, notes: Vec<String>) {
         self.notes.extend(notes);
     }
 
     pub(crate) fn finish(mut self) -> Result<Imported> {
+        self.assemble()?;
+        self.write()
+    }
+
+    /// Like [`Self::finish`], but each value that `check` would refuse becomes missing. `origin` gives the
+    /// source of the pool at a position, or of the other settings.
+    pub(crate) fn finish_checked(
+        mut self,
+        origin: impl Fn(Option<usize>) -> String,
+    ) -> Result<Imported> {
+        let names = self.file["pools"].as_members().iter().map(|(name, _)| name.clone());
+        let pools: HashMap<_, usize> = names.zip(0..).collect();
+        self.assemble()?;
+        // While a value is missing, most errors would only follow from that.
+        if self.file.first_unknown().is_some() {
+            return self.write();
+        }
+        for Refusal { path, problem } in refusals::of(&render(&self.file)?) {
+            let is_assigned = self.assignments.iter().any(|it| path.starts_with(&it.path));
+            let pool = path.get(1).filter(|_| path[0] == "pools").and_then(|it| pools.get(it));
+            let problem = redact(&problem, RedactionLevel::Message);
+            match find(&mut self.file, &path, self.budget)? {
+                Some(Value::Unknown(_)) => {}
+                Some(value) if !is_assigned && !path.is_empty() => {
+                    *value = Value::unknown(origin(pool.copied()), problem);
+                }
+                _ => self.notes.push(format!("`check` will refuse the file: {problem}")),
+            }
+        }
+        self.write()
+    }
+
+    fn assemble(&mut self) -> Result<()> {
         // The YAML writer visits a value once for each map that encloses it.
         self.budget.charge_each(self.file.size(), self.file.depth())?;
         conceal_secrets(&mut self.file);
@@ -138,6 +176,10 @@ impl<'a> Draft<'a> {
                 ORDER.iter().position(|it| it == key).unwrap_or(ORDER.len())
             });
         }
+        Ok(())
+    }
+
+    fn write(mut self) -> Result<Imported> {
         let text = render(&self.file)?;
         let mut missing = Vec::new();
         collect_missing(&self.file, "", &mut missing, self.budget)?;
@@ -166,8 +208,12 @@ fn conceal_secrets(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(conceal_secrets),
         Value::Map(members) => members.iter_mut().for_each(|(_, it)| conceal_secrets(it)),
-        Value::String(text) if redact(text, RedactionLevel::Name) != *text => {
+        Value::String(_) if value.contains_secret() => {
             *value = Value::unknown("the import", "this value contains a secret");
+        }
+        // A reason can quote an operand, and is written into the file as a comment.
+        Value::Unknown(cause) => {
+            *value = Value::unknown(&cause.location, redact(&cause.reason, RedactionLevel::Message));
         }
         _ => {}
     }
@@ -199,6 +245,23 @@ fn merge(old: &mut Value, new: Value, path: &str, budget: &Budget) -> Result<()>
         ),
     }
     Ok(())
+}
+
+/// The value at `path`, or the unknown value that has replaced one of its parents.
+fn find<'a>(
+    value: &'a mut Value,
+    path: &[String],
+    budget: &Budget,
+) -> Result<Option<&'a mut Value>, Exhausted> {
+    let Some((key, rest)) = path.split_first() else { return Ok(Some(value)) };
+    budget.charge_search(value.as_members().len(), key)?;
+    let child = match value {
+        Value::Unknown(_) => return Ok(Some(value)),
+        Value::Map(members) => members.iter_mut().find(|(it, _)| it == key).map(|(_, it)| it),
+        Value::List(items) => key.parse().ok().and_then(|it: usize| items.get_mut(it)),
+        _ => None,
+    };
+    child.map_or(Ok(None), |it| find(it, rest, budget))
 }
 
 /// Sets the value at `path`. Assigning `Null` removes the setting.

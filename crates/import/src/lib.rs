@@ -5,6 +5,7 @@ mod call;
 mod draft;
 mod eksctl;
 mod modules;
+mod refusals;
 mod removed;
 mod running;
 mod shape;
@@ -40,10 +41,16 @@ pub fn import(
 ) -> Result<Imported> {
     assignments.iter().try_for_each(Assignment::check)?;
     let mut draft = Draft::new(assignments, budget);
+    // For each pool in the order of the file, the call that has added it.
+    let mut origins = Vec::new();
     for call in calls {
         let result = modules::translate(call, &mut draft, budget);
         budget.blame(|| call.address.clone());
         budget.verify(result.with_context(|| call.address.clone()))?;
+        origins.resize(draft.pool_count(), &*call.location);
     }
-    draft.finish()
+    draft.finish_checked(|pool| {
+        let of_pool = pool.and_then(|it| origins.get(it).copied());
+        of_pool.or(calls.first().map(|it| &*it.location)).unwrap_or_default().to_owned()
+    })
 }

@@ -59,6 +59,14 @@ pub(crate) fn translate(call: &ModuleCall, draft: &mut Draft<'_>, budget: &Budge
     };
     // A wrong type usually comes from an input, and `--set` can replace the value.
     shape::check(&mut part, |_, problem| Ok(inputs.missing(format!("this setting {problem}"))))?;
+    // The merge sees only two different roles. The same name in another account is another cluster.
+    let earlier = draft.get("eks");
+    ensure!(
+        earlier.is_empty()
+            || part["eks"].is_empty()
+            || earlier["assumeRole"].is_empty() == part["eks"]["assumeRole"].is_empty(),
+        "this call and an earlier one differ in `eks.assumeRole`; select the calls of one cluster with `--only`"
+    );
     draft.add_notes(inputs.into_notes());
     draft.add(part)
 }

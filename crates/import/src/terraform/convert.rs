@@ -62,7 +62,12 @@ pub(super) fn known(value: &Value) -> EvalResult<&Value> {
 }
 
 pub(super) fn string(value: &Value) -> EvalResult<String> {
-    value.string().ok_or_else(|| EvalError::expected("a string", value))
+    let text = match value {
+        // Unlike JSON, Terraform writes neither an exponent nor `.0`.
+        Value::Number(number) if number.is_f64() => number.as_f64().map(|it| it.to_string()),
+        other => other.string(),
+    };
+    text.ok_or_else(|| EvalError::expected("a string", value))
 }
 
 pub(super) fn strings(value: &Value) -> EvalResult<Vec<String>> {
@@ -70,10 +75,12 @@ pub(super) fn strings(value: &Value) -> EvalResult<Vec<String>> {
 }
 
 pub(super) fn boolean(value: &Value) -> EvalResult<bool> {
-    value
-        .string()
-        .and_then(|it| it.parse().ok())
-        .ok_or_else(|| EvalError::expected("a boolean", value))
+    match (value, value.as_str()) {
+        (Value::Bool(boolean), _) => Ok(*boolean),
+        (_, Some("true" | "1")) => Ok(true),
+        (_, Some("false" | "0")) => Ok(false),
+        _ => Err(EvalError::expected("a boolean", value)),
+    }
 }
 
 pub(super) fn number(value: &Value) -> EvalResult<f64> {
@@ -118,11 +125,13 @@ pub(super) fn from_float(number: f64) -> EvalResult {
         .ok_or_else(|| EvalError::Invalid("the result is not a finite number".into()))
 }
 
-/// Terraform calculates with far more digits than a float has, so that `0.1 + 0.2` is `0.3`. Dropping the
-/// last digits of a fraction gives the same result.
+/// Terraform calculates with far more digits than a float has, so that `0.1 + 0.2` is `0.3`. Rounding a
+/// float that is next to a short decimal gives the same result. Any other keeps its digits, so that
+/// `1 / 3 * 3` is `1`.
 pub(super) fn from_rounded(number: f64) -> EvalResult {
-    let rounded = (number.fract() != 0.0).then(|| format!("{number:.14e}").parse().ok());
-    from_float(rounded.flatten().unwrap_or(number))
+    let text = format!("{number:.14e}");
+    let rounded = text.parse().ok().filter(|_| number.fract() != 0.0 && text.contains("000e"));
+    from_float(rounded.unwrap_or(number))
 }
 
 /// Keeps every digit of a whole number that is too long for a float.
@@ -145,7 +154,7 @@ fn write_json(value: &Value, json: &mut String) -> EvalResult<()> {
     let separator = |index| if index == 0 { "" } else { "," };
     match value {
         Value::Null => json.push_str("null"),
-        Value::Bool(_) | Value::Number(_) => json.extend(value.string()),
+        Value::Bool(_) | Value::Number(_) => json.push_str(&string(value)?),
         Value::String(text) => write_json_string(text, json),
         Value::List(items) => {
             json.push('[');
@@ -220,9 +229,16 @@ pub(super) fn distinct(items: &[Value]) -> Vec<Value> {
     items.iter().filter(is_new).cloned().collect()
 }
 
+/// The items of a collection have one type, so one string among them turns the others into strings.
+pub(super) fn unified(items: &[Value]) -> Vec<Value> {
+    let has_string = items.iter().any(|it| it.as_str().is_some());
+    let convert = |it: Value| if has_string { it.with_string(str::to_owned) } else { it };
+    items.iter().cloned().map(convert).collect()
+}
+
 /// Converts to a set, which is held as a sorted list without duplicates.
 pub(super) fn set(items: &[Value]) -> Value {
-    let mut items = distinct(items);
+    let mut items = distinct(&unified(items));
     if items.iter().all(|it| matches!(it, Value::Number(_))) {
         let size = |item: &Value| if let Value::Number(it) = item { it.as_f64() } else { None };
         items.sort_by(|left, right| {

@@ -1,7 +1,10 @@
 //! Input that multiplies memory or time is refused, and large input that does not is imported.
 
 use std::fmt::Display;
+use std::io::Write;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value as Json, json};
 
 use super::{Project, assert_contains, assert_fails, call_with_labels};
@@ -52,6 +55,23 @@ fn an_expression_that_multiplies_its_operands_is_refused_at_its_line() {
         "formatlist(local.s19, local.many)",
         r#"jsondecode("[${local.n18}${local.n18}1]")"#,
         "sensitive(local.l17)",
+        "setproduct(local.many, local.many)",
+        "indent(1024, local.l17)",
+        r#"regexall("", local.s19)"#,
+        r#"regex(local.s19, "a")"#,
+        r#"replace(local.s16, "/a/", local.s16)"#,
+        r#"replace(local.s16, "/.*/", replace(local.s12, "a", "$0"))"#,
+        r#"[for it in local.many : regex("(a{9}){99}|b", "b")]"#,
+        r#"[for it in local.many : format("%65535s", "")]"#,
+        r#"transpose({ (local.s19) = local.many })"#,
+        r#"csvdecode("${local.s19}\n${local.l17}")"#,
+        r#"yamldecode("[&a ${local.s19}${replace(local.s10, "a", ", *a")}]")"#,
+        r#"yamldecode("[${local.n18}1]")"#,
+        "[for it in local.many : base64gzip(it)]",
+        "[for it in local.many : sha512(local.s19)]",
+        r#"[for it in local.many : filemd5("big")]"#,
+        r#"[for it in local.many : [for it in range(4) : fileset(".", "**")]]"#,
+        "formatdate(local.s19, \"2024-01-01T00:00:00Z\")",
         "[for it in local.many : local.s19]",
         "[for it in local.many : range(1024)]",
         "[for it in local.many : local.many[*]]",
@@ -69,6 +89,15 @@ fn an_expression_that_multiplies_its_operands_is_refused_at_its_line() {
         let error = project.import().err().unwrap_or_else(|| panic!("{expression} is imported"));
         assert_contains(&format!("{error:#}"), "main.tf:4: the input is too large");
     }
+}
+
+#[test]
+fn an_archive_that_expands_past_the_budget_is_refused() {
+    let mut archive = GzEncoder::new(Vec::new(), Compression::fast());
+    archive.write_all("a".repeat(1 << 20).as_bytes()).unwrap();
+    let project = evaluating(r#"base64gunzip(filebase64("archive"))"#);
+    project.write("archive", archive.finish().unwrap().repeat(20));
+    assert_fails(project.import(), REFUSED);
 }
 
 #[test]

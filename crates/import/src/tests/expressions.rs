@@ -67,9 +67,10 @@ fn an_unknown_value_is_never_guessed() {
         ("terraform.workspace", "only to Terraform"),
         (r#"try(data.aws_ami.a.id, "other")"#, "only from the state"),
         (r#"var.unset ? "a" : "b""#, "--var"),
-        (r#"replace("a", "/a/", "b")"#, "regular expression"),
+        (r#"try(file("absent"), "other")"#, "does not exist"),
         ("timestamp()", "`timestamp`"),
-        ("setproduct([1], [2])", "`setproduct`"),
+        (r#"try(uuid(), "other")"#, "`uuid`"),
+        (r#"provider::aws::arn_parse("a")"#, "provider-defined"),
     ] {
         project.write("main.tf", call_with_labels(&format!("known = \"a\"\nother = {expression}")));
         let imported = project.import().unwrap();

@@ -4,10 +4,17 @@ mod budget;
 mod eksctl;
 mod expressions;
 mod folders;
+mod functions;
+mod labels;
 mod modules;
+mod neighbours;
+mod providers;
+mod refusals;
+mod secrets;
 pub(crate) mod shape;
 mod state;
 mod tfvars;
+mod versions;
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +23,7 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 
 use crate::terraform::{self, Arguments, FoundCalls};
+use crate::value::Value;
 use crate::{Assignment, Budget, Imported, Module};
 
 /// A temporary folder, and the flags to import it with.
@@ -55,6 +63,12 @@ impl Project {
         self
     }
 
+    fn env(mut self, variables: &[(&str, &str)]) -> Self {
+        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        self.arguments.environment.extend(variables);
+        self
+    }
+
     fn state(mut self, state: &impl ToString) -> Self {
         self.arguments.state = Some(self.write("state.json", state.to_string()));
         self
@@ -66,6 +80,13 @@ impl Project {
 
     fn find_calls(&self) -> Result<FoundCalls> {
         terraform::find_calls(self.folder.path(), &self.arguments, &self.budget())
+    }
+
+    /// Replaces `main.tf` by a call that has `expression` as an input.
+    fn evaluate(&self, expression: &str) -> Value {
+        self.write("main.tf", call_with_labels(&format!("result = {expression}")));
+        let found = self.find_calls().unwrap_or_else(|error| panic!("{expression}: {error:#}"));
+        found.calls[0].input("kubernetes_labels").get("result")
     }
 
     fn import(&self) -> Result<Imported> {
@@ -95,6 +116,20 @@ impl Imported {
         serde_saphyr::from_str(&self.text.replace("!missing ", "")).unwrap()
     }
 
+    /// Like [`Self::json`], for a file that must be complete and pass `check`.
+    #[track_caller]
+    fn checked(&self) -> Json {
+        assert!(self.missing.is_empty(), "{}", self.text);
+        let problems = crate::refusals::of(&self.text).into_iter().map(|it| it.problem);
+        assert_eq!(Vec::from_iter(problems), [""; 0], "{}", self.text);
+        self.json()
+    }
+
+    #[track_caller]
+    fn assert_note(&self, fragment: &str) {
+        assert_contains(&self.notes.join("\n"), fragment);
+    }
+
     #[track_caller]
     fn reason_for(&self, path: &str) -> &str {
         let missing = self.missing.iter().find(|it| it.path == path);
@@ -104,6 +139,31 @@ impl Imported {
 
 fn read(path_in_crate: &str) -> String {
     fs_err::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path_in_crate)).unwrap()
+}
+
+const AWS: &str = "provider \"aws\" { region = \"us-east-1\" }\n";
+
+/// A call of the node group module with `arguments`, and with each required one that they do not set.
+fn node_group(name: &str, arguments: &str) -> String {
+    let required = [
+        ("source", r#""cloudposse/eks-node-group/aws""#),
+        ("cluster_name", r#""arena""#),
+        ("kubernetes_version", r#"["1.32"]"#),
+        ("subnet_ids", r#"["subnet-0123456789abcdef0"]"#),
+        ("min_size", "1"),
+        ("max_size", "2"),
+        ("desired_size", "1"),
+    ];
+    let is_set = |name| arguments.lines().any(|it| it.split_whitespace().next() == Some(name));
+    let others = required.into_iter().filter(|(name, _)| !is_set(*name));
+    let others: Vec<_> = others.map(|(name, value)| format!("{name} = {value}")).collect();
+    format!("module \"{name}\" {{\n{arguments}\n{}\n}}\n", others.join("\n"))
+}
+
+/// Imports a folder with an AWS provider, and with a node group `a` that has `arguments`.
+#[track_caller]
+fn import_node_group(arguments: &str) -> Imported {
+    Project::with_main(&[AWS, &node_group("a", arguments)].concat()).import().unwrap()
 }
 
 /// A call of the node group module, whose input `kubernetes_labels` shows what `labels` evaluate to.

@@ -20,7 +20,7 @@ fn documented_inputs(module: Module) -> Vec<String> {
         Module::GkeCluster => ("gke-modules.md", "## airasia's inputs"),
         Module::GkeNodePools => ("gke-modules.md", "## Domino's inputs"),
         Module::IgnitionKubernetes => ("ignition-module.md", "# From the Terraform module"),
-        Module::AgonesOnEks => ("migrating.md", "## The inputs of agones-on-eks"),
+        Module::AgonesOnEks => ("import-terraform.md", "## The inputs of agones-on-eks"),
     };
     let page = read(&format!("../../docs/{page}"));
     let table = page.split_once(heading).unwrap().1.split("\n## ").next().unwrap();

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Index;
 use std::rc::Rc;
 
+use keelyard_redact::{RedactionLevel, redact};
 use serde_json::Number;
 
 /// Roughly what the allocator adds to each string, list or map.
@@ -139,6 +140,16 @@ impl Value {
             Self::List(items) => items.iter().find_map(Self::first_unknown),
             Self::Map(members) => members.iter().find_map(|(_, value)| value.first_unknown()),
             _ => None,
+        }
+    }
+
+    /// Whether a string at any depth contains a secret that the redactor knows.
+    pub(crate) fn contains_secret(&self) -> bool {
+        match self {
+            Self::String(text) => redact(text, RedactionLevel::Name) != *text,
+            Self::List(items) => items.iter().any(Self::contains_secret),
+            Self::Map(members) => members.iter().any(|(_, value)| value.contains_secret()),
+            _ => false,
         }
     }
 

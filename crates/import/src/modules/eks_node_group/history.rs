@@ -11,9 +11,10 @@ pub(in crate::modules) const HISTORY: History = History {
     oldest: v(0, 11, 0),
     reissues: &[
         (v(1, 0, 0)..v(2, 0, 0), v(0, 20, 0)),
-        (v(2, 0, 0)..v(2, 2, 0), v(0, 27, 1)),
+        (v(2, 0, 0)..v(2, 1, 0), REWRITE),
+        (v(2, 1, 0)..v(2, 2, 0), v(0, 27, 1)),
         (v(2, 2, 0)..v(2, 3, 0), v(0, 27, 3)),
-        (v(2, 3, 0)..v(2, 4, 0), v(0, 28, 1)),
+        (v(2, 3, 0)..v(2, 4, 0), v(0, 28, 0)),
     ],
     inputs: &[
         (&["source_security_group_ids"], before(v(0, 21, 0))),

@@ -24,8 +24,11 @@ pub(super) fn call(name: &str, arguments: &[Value], _: &Budget) -> EvalResult<Op
         ("tostring", [value]) => string(value)?.into(),
         ("tonumber", [value]) => convert::to_number(value)?,
         ("tobool", [value]) => boolean(value)?.into(),
-        ("tolist", [items]) => list(items)?.to_vec().into(),
-        ("tomap", [members]) => Value::Map(map(members)?.to_vec()),
+        ("tolist", [items]) => convert::unified(list(items)?).into(),
+        ("tomap", [members]) => {
+            let (keys, values): (Vec<_>, Vec<_>) = map(members)?.iter().cloned().unzip();
+            Value::Map(keys.into_iter().zip(convert::unified(&values)).collect())
+        }
         ("toset", [items]) => convert::set(list(items)?),
         ("concat", _) => {
             arguments.iter().map(list).collect::<EvalResult<Vec<_>>>()?.concat().into()
@@ -35,7 +38,7 @@ pub(super) fn call(name: &str, arguments: &[Value], _: &Budget) -> EvalResult<Op
             Value::object(maps.collect::<EvalResult<Vec<_>>>()?.concat())
         }
 
-        ("coalesce", _) => first(name, arguments, |it| *it != Value::Null && !it.is(""))?,
+        ("coalesce", _) => first(name, &convert::unified(arguments), |it| *it != Value::Null && !it.is(""))?,
         ("coalescelist", _) => first(name, arguments, |it| !it.is_empty())?,
         ("compact", [items]) => Value::from(list(items)?.to_vec()).each(|it| it.unless("")),
         ("distinct", [items]) => convert::distinct(list(items)?).into(),
@@ -65,7 +68,8 @@ pub(super) fn call(name: &str, arguments: &[Value], _: &Budget) -> EvalResult<Op
         },
 
         ("alltrue" | "anytrue", [items]) => {
-            let flags = list(items)?.iter().map(boolean).collect::<EvalResult<Vec<_>>>()?;
+            let flags = list(items)?.iter().map(|it| boolean(&it.clone().or(false)));
+            let flags = flags.collect::<EvalResult<Vec<_>>>()?;
             (if name == "alltrue" { !flags.contains(&false) } else { flags.contains(&true) }).into()
         }
         ("keys" | "values", [members]) => {

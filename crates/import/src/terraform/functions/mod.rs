@@ -34,19 +34,15 @@ pub(super) const MAX_GROWTH: usize = 8;
 
 type Group = fn(&str, &[Value], &Budget) -> EvalResult<Option<Value>>;
 
-/// The groups that need nothing but their arguments.
-const GROUPS: [Group; 10] = [
-    collections::call,
-    strings::call,
-    format::call,
-    numbers::call,
-    encoding::call,
-    sets::call,
-    patterns::call,
-    network::call,
-    hashes::call,
-    time::call,
-];
+/// The groups that need nothing but their arguments, apart from [`TEXT_GROUPS`].
+const GROUPS: [Group; 5] = [collections::call, numbers::call, sets::call, network::call, time::call];
+/// The groups that can turn a secret into a text in which the redactor no longer finds it.
+const TEXT_GROUPS: [Group; 5] =
+    [strings::call, format::call, encoding::call, patterns::call, hashes::call];
+/// These keep each string whole, so the parts of their result that are not secret remain usable.
+const PARSERS: [&str; 3] = ["jsondecode", "yamldecode", "csvdecode"];
+/// The charge for searching one byte for secrets.
+const SECRET_SEARCH: usize = 8;
 
 /// Reads `text` as `yamldecode` does. Returns `None` if it is not YAML.
 pub(crate) fn parse_yaml(text: &str, budget: &Budget) -> Option<Value> {
@@ -60,7 +56,8 @@ pub(super) fn call(name: &str, arguments: Vec<Shared>, evaluator: &Evaluator) ->
     }
     let arguments = arguments.into_iter().map(|it| it.into_value(budget));
     let arguments = &arguments.collect::<Result<Vec<_>, _>>()?[..];
-    budget.require(arguments.iter().map(Value::size).sum(), MAX_GROWTH)?;
+    let size = arguments.iter().map(Value::size).sum();
+    budget.require(size, MAX_GROWTH)?;
     if let ("sensitive", [value]) = (name, arguments) {
         return Ok(conceal(value.clone(), &evaluator.attribute.location, "this value", budget)?);
     }
@@ -68,6 +65,18 @@ pub(super) fn call(name: &str, arguments: Vec<Shared>, evaluator: &Evaluator) ->
         if let Some(value) = group(name, arguments, budget)? {
             return Ok(value);
         }
+    }
+    for group in TEXT_GROUPS {
+        let Some(value) = group(name, arguments, budget)? else { continue };
+        // A sensitive value is unknown already, but a state can have copies of it that are not marked.
+        if !matches!(value, Value::Bool(_)) && !PARSERS.contains(&name) {
+            budget.charge_each(size, SECRET_SEARCH)?;
+            if arguments.iter().any(Value::contains_secret) {
+                let reason = format!("an argument of `{name}` contains a secret");
+                return Err(EvalError::Unsupported(reason));
+            }
+        }
+        return Ok(value);
     }
     files::call(name, arguments, evaluator)?.ok_or_else(|| {
         EvalError::Unsupported(match name {

@@ -49,10 +49,13 @@ fn parse_integer(text: &str, base: u32) -> EvalResult {
 
 fn range(start: f64, end: f64, step: Option<f64>) -> EvalResult {
     let step = step.unwrap_or(if end < start { -1.0 } else { 1.0 });
-    let numbers = std::iter::successors(Some(start), |it| Some(it + step))
-        .take_while(|it| if step < 0.0 { *it > end } else { *it < end });
+    if (end - start) * step < 0.0 {
+        return Err(invalid("range", "is given a step that leads away from the end"));
+    }
+    let numbers = (0..).map(|count| start + f64::from(count) * step);
+    let numbers = numbers.take_while(|it| if step < 0.0 { *it > end } else { *it < end });
     let numbers =
-        numbers.take(MAX_RANGE_LENGTH + 1).map(from_float).collect::<EvalResult<Vec<_>>>()?;
+        numbers.take(MAX_RANGE_LENGTH + 1).map(from_rounded).collect::<EvalResult<Vec<_>>>()?;
     if numbers.len() > MAX_RANGE_LENGTH {
         return Err(invalid("range", "would produce more than 1024 numbers"));
     }

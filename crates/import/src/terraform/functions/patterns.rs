@@ -145,7 +145,7 @@ fn from_go(mut rest: &str) -> String {
                 output += &rest[..length];
                 in_class = true;
             }
-            '[' if rest.starts_with("[:") && through(":]").is_some() => {
+            '[' if starts_with_named_class(rest) => {
                 length = through(":]").unwrap_or(length);
                 output += &rest[..length];
             }
@@ -178,6 +178,12 @@ fn escape_from_go(escape: &str) -> &str {
         r"\>" => ">",
         other => other,
     }
+}
+
+/// Whether `text` starts like `[:alpha:]`.
+fn starts_with_named_class(text: &str) -> bool {
+    let is_name = |it: char| it.is_ascii_lowercase() || it == '^';
+    text.strip_prefix("[:").is_some_and(|it| it.trim_start_matches(is_name).starts_with(":]"))
 }
 
 /// Whether `text` starts like `{2}` or `{2,5}`. To Go, any other `{` is a literal.

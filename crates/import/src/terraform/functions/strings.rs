@@ -11,8 +11,8 @@ use crate::value::Value;
 
 pub(super) fn call(name: &str, arguments: &[Value], budget: &Budget) -> EvalResult<Option<Value>> {
     Ok(Some(match (name, arguments) {
-        ("lower", [it]) => string(it)?.to_lowercase().into(),
-        ("upper", [it]) => string(it)?.to_uppercase().into(),
+        ("lower", [it]) => string(it)?.chars().map(lower).collect::<String>().into(),
+        ("upper", [it]) => string(it)?.chars().map(upper).collect::<String>().into(),
         ("title", [it]) => title(&string(it)?).into(),
         ("trimspace", [it]) => string(it)?.trim().into(),
         ("chomp", [it]) => string(it)?.trim_end_matches(['\r', '\n']).into(),
@@ -32,7 +32,7 @@ pub(super) fn call(name: &str, arguments: &[Value], budget: &Budget) -> EvalResu
             .into()
         }
         ("split", [separator, it]) => split(&string(separator)?, &string(it)?, budget)?,
-        ("join", [separator, lists @ ..]) => {
+        ("join", [separator, lists @ ..]) if !lists.is_empty() => {
             let separator = string(separator)?;
             let items = lists.iter().map(strings).collect::<EvalResult<Vec<_>>>()?.concat();
             budget.join(&items, &separator)?.into()
@@ -84,11 +84,23 @@ pub(super) fn cost_of_characters(text: &str) -> usize {
     if text.is_ascii() { 1 } else { 32 }
 }
 
+/// Go changes the case of each character on its own, and never turns one into several.
+fn upper(character: char) -> char {
+    let mut upper = character.to_uppercase();
+    upper.next().filter(|_| upper.len() == 0).unwrap_or(character)
+}
+
+fn lower(character: char) -> char {
+    character.to_lowercase().next().unwrap_or(character)
+}
+
 pub(in crate::terraform) fn title(text: &str) -> String {
-    let words = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_');
+    let words = text.split_inclusive(|it: char| {
+        it.is_whitespace() || it.is_ascii() && !it.is_alphanumeric() && it != '_'
+    });
     let characters = words.flat_map(|word| {
         let mut characters = word.chars();
-        characters.next().into_iter().flat_map(char::to_uppercase).chain(characters)
+        characters.next().map(upper).into_iter().chain(characters)
     });
     characters.collect()
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::gke::unmanaged::network;
 use crate::support::google::OnGoogle;
-use crate::support::{Project, repository};
+use crate::support::{KEELYARD, Project, Run, repository};
 
 const MAIN: &str = r#"
 provider "aws" { region = var.region }
@@ -48,7 +48,9 @@ fn the_file_from_each_fixture_passes_check() {
     let project = Project::new();
     for entry in fs_err::read_dir(repository().join("crates/import/fixtures")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        let module = name.split('.').next().unwrap();
+        let Some((module, _)) = name.split_once('.').filter(|(_, it)| it.ends_with("tfvars")) else {
+            continue;
+        };
         let flags = match module {
             "eks-node-group" => "--set eks.region=us-east-1",
             "gke-cluster" => "--set gke.project=demo-project",
@@ -109,6 +111,14 @@ fn flags_give_variables_and_the_state_and_select_calls() {
     assert_eq!([&file["name"], &file["eks"]["region"]], ["arena-prod", "us-east-1"]);
     assert_eq!(file["pools"]["web"]["eks"]["subnets"], json!([SUBNET]));
     assert_eq!(file["pools"].get("games"), None);
+}
+
+#[test]
+fn variables_come_from_the_environment() {
+    let project = with_folder();
+    let mut command = project.command(KEELYARD);
+    command.args(["import", "terraform", "infra"]).env("TF_VAR_stage", "test");
+    command.run().exits(0, "name: arena-test");
 }
 
 #[test]
