@@ -1,5 +1,7 @@
 //! Access entries and identity mappings. No principal gets more access than the file gives it.
 
+use std::collections::HashSet;
+
 use keelyard_spec::Name;
 
 use super::cluster::{LONGEST_NAME, Names};
@@ -46,12 +48,14 @@ pub(super) fn read(config: Key<'_>) -> (Value, Value) {
                 ("principals", vec![principal.clone()].into()),
                 ("level", level.into()),
                 ("namespaces", namespaces.into()),
+                // An access policy alone covers no custom resources.
+                ("rbac", false.into()),
             ]);
-
             entries.push((names.unique(&format!("{name}-{level}")), settings));
         }
     }
-    admins.dedup();
+    let mut seen = HashSet::new();
+    admins.retain(|it| it.string().is_none_or(|arn| seen.insert(arn)));
     (admins.into(), Value::Map(entries))
 }
 
@@ -83,6 +87,9 @@ fn grant(policy: Key<'_>) -> Option<(&'static str, Vec<Value>)> {
     if namespaces.is_empty() {
         policy.skip("its scope has no namespace");
         return None;
+    }
+    if name == "AmazonEKSClusterAdminPolicy" {
+        arn.note("becomes `AmazonEKSAdminPolicy`, which is the level `admin` in a namespace");
     }
     Some((level, namespaces))
 }

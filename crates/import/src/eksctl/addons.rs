@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use keelyard_spec::eks::Family;
-
 use super::cluster::Cluster;
 use super::pools::Pool;
 use super::reader::Key;
@@ -18,8 +16,10 @@ const EFS: &str = "aws-efs-csi-driver";
 const CLOUDWATCH: &str = "amazon-cloudwatch-observability";
 const METRICS_SERVER: &str = "metrics-server";
 const CORE: [&str; 3] = [CNI, "kube-proxy", "coredns"];
-/// EKS has add-ons of these names too, but in a cluster file they mean Helm charts.
+/// In a cluster file, these keys mean Helm charts. EKS's add-ons of the same names need other keys.
 const CHARTS: [&str; 3] = [METRICS_SERVER, "cert-manager", "fluent-bit"];
+/// These add-ons are known to need no IAM role.
+const WITHOUT_ROLE: [&str; 2] = [METRICS_SERVER, "eks-pod-identity-agent"];
 
 /// The ServiceAccounts to which keelyard gives a role by itself.
 const BUILT_IN_ACCOUNTS: [(&str, &str); 4] = [
@@ -44,9 +44,18 @@ fn account_in(table: &[(&str, &'static str)], addon: &str) -> Option<&'static st
 struct Addon {
     version: Value,
     values: Value,
+    pool: Option<String>,
     /// `NAMESPACE/NAME`, unless keelyard knows the account by itself.
     account: Value,
     role: Role,
+    /// Whether the add-on gets the role that keelyard gives it by default, through Pod Identity.
+    has_default_role: bool,
+}
+
+impl Addon {
+    fn uses_node_role(&self) -> bool {
+        !self.has_default_role && self.role == Role::default()
+    }
 }
 
 #[derive(Default)]
@@ -73,9 +82,11 @@ impl Addons {
                 None => key.skip("its `name` is not known"),
             }
         }
-        // eksctl then gives the CNI plugin an IRSA role, for which keelyard creates the provider.
-        if has_oidc && has_defaults && !addons.all.contains_key(CNI) {
-            addons.add(CNI).is_irsa = true;
+        // The CNI plugin gets a role in the same way, even if the file does not list it.
+        if has_defaults && !addons.all.contains_key(CNI) {
+            let mut plugin = Addon { has_default_role: uses_pod_identity, ..Addon::default() };
+            plugin.role.is_irsa = has_oidc && !uses_pod_identity;
+            addons.all.insert(CNI.to_owned(), plugin);
         }
         let has_irsa = addons.all.values().any(|it| it.role.is_irsa);
         if has_oidc && !has_irsa && !config.get("iam.serviceAccounts").is_set() {
@@ -94,24 +105,20 @@ impl Addons {
     ) {
         key.get("name").ignore();
         let name = if name == "aws-ebs-csi-driver" { EBS } else { name };
-        if CHARTS.contains(&name) {
-            key.note(format_args!("becomes keelyard's `{name}`, which is a Helm chart"));
-            for other in ["version", "configurationValues"] {
-                key.get(other).skip("the Helm chart has its own versions and values");
-            }
-            self.add(name);
-            return;
-        }
         let default = key.get("useDefaultPodIdentityAssociations");
         let asks_for_default =
             default.or(key.get("createDefaultPodIdentityAssociations")).is_true();
         let uses_pod_identity = uses_pod_identity || asks_for_default;
-        let is_built_in = account_in(&BUILT_IN_ACCOUNTS, name).is_some();
+        let built_in = account_in(&BUILT_IN_ACCOUNTS, name);
+        let is_built_in = built_in.is_some();
         let mut account = Value::from(account_in(&OTHER_ACCOUNTS, name));
         let mut role = Role::default();
         if let Some(association) = key.get("podIdentityAssociations").items().first() {
             role = Role::read(*association, &RoleKeys::POD_IDENTITY, cluster, self);
             account = association_account(*association, &account);
+            if let Some(own) = built_in.filter(|it| !account.is(it)) {
+                association.note(format_args!("gives its role to `{own}`, which the add-on uses"));
+            }
         } else if name == CNI || !CORE.contains(&name) {
             role = Role::read(key, &RoleKeys::ADDON, cluster, self);
             let is_given = role.has_permissions();
@@ -122,7 +129,7 @@ impl Addons {
                 CLOUDWATCH if uses_pod_identity => {
                     role.attach(cluster.managed_policy(CLOUDWATCH_POLICY));
                 }
-                _ if asks_for_default || uses_pod_identity && name != "eks-pod-identity-agent" => {
+                _ if asks_for_default || uses_pod_identity && !WITHOUT_ROLE.contains(&name) => {
                     key.note("gets no role; if it calls AWS, set its `serviceAccount` and `role`");
                 }
                 _ => {}
@@ -138,7 +145,9 @@ impl Addons {
             known => known,
         };
         let (version, values) = (version(key.get("version"), cluster), values(key));
-        self.all.insert(name.to_owned(), Addon { version, values, account, role });
+        let has_default_role = uses_pod_identity && is_built_in;
+        let addon = Addon { version, values, pool: None, account, role, has_default_role };
+        self.all.insert(name.to_owned(), addon);
     }
 
     /// Adds an add-on unless it is there already, and returns its role.
@@ -148,9 +157,7 @@ impl Addons {
 
     /// The name of each add-on that has a ServiceAccount, by that account's `NAMESPACE/NAME`.
     pub(super) fn owners(&self) -> BTreeMap<String, String> {
-        let implied = self.has_defaults.then_some((CNI, &Value::Null));
-        let listed = self.all.iter().map(|(name, addon)| (name.as_str(), &addon.account));
-        let each = listed.chain(implied).filter_map(|(name, account)| {
+        let each = self.all.iter().filter_map(|(name, Addon { account, .. })| {
             let account = account_in(&BUILT_IN_ACCOUNTS, name).or(account.as_str())?;
             Some((account.to_owned(), name.to_owned()))
         });
@@ -158,31 +165,49 @@ impl Addons {
     }
 
     /// Adds what eksctl installs and configures without being asked.
-    pub(super) fn complete(&mut self, cluster: &Cluster, pools: &[Pool]) {
-        let takes_any_pod =
-            |it: &Pool| it.family != Family::Windows && it.settings["taints"].is_empty();
+    pub(super) fn complete(&mut self, config: Key<'_>, cluster: &Cluster, pools: &[Pool]) {
         let is_offered = ["aws", "aws-eusc"].contains(&cluster.partition());
-        if self.has_defaults && is_offered && pools.iter().any(takes_any_pod) {
+        if self.has_defaults && is_offered && pools.iter().any(Pool::takes_any_pod) {
             self.add(METRICS_SERVER);
         }
-        let has_cni = self.has_defaults || self.all.contains_key(CNI);
-        if has_cni && pools.iter().any(|it| it.family == Family::Windows) {
-            let values = &mut self.all.entry(CNI.to_owned()).or_default().values;
+        let has_windows = pools.iter().any(|it| !it.is_linux());
+        if let Some(Addon { values, .. }) = self.all.get_mut(CNI).filter(|_| has_windows) {
             let ipam = ("enableWindowsIpam".to_owned(), "true".into());
             *values = Value::object([vec![ipam], std::mem::take(values).members()].concat());
         }
+        if !pools.iter().any(Pool::takes_any_pod) {
+            self.place_controllers(pools);
+        }
+        let is_permitted = pools.iter().all(|it| it.role.may_have(EBS_POLICY));
+        if let Some(driver) =
+            self.all.get_mut(EBS).filter(|it| it.uses_node_role() && !is_permitted)
+        {
+            driver.has_default_role = true;
+            config.get("addons").note(
+                "has the EBS CSI driver, which gets a role of its own because a node role lacks \
+                 its policy",
+            );
+        }
     }
 
-    /// A cluster has the core add-ons anyway, and listing `vpc-cni` would give it a role.
-    fn is_written(name: &str, Addon { version, values, role, .. }: &Addon) -> bool {
-        !(CORE.contains(&name)
-            && version.is_empty()
-            && values.is_empty()
-            && *role == Role::default())
+    /// If every pool has a taint, the programs that keelyard installs must tolerate one pool's.
+    fn place_controllers(&mut self, pools: &[Pool]) {
+        let pool = pools.iter().filter(|it| it.is_linux()).min_by_key(|it| it.starts_empty());
+        for name in [AUTOSCALER, LOAD_BALANCER_CONTROLLER] {
+            if let Some(addon) = self.all.get_mut(name) {
+                addon.pool = pool.map(|it| it.name.clone());
+            }
+        }
+    }
+
+    /// A cluster has the core add-ons even if its file does not list them.
+    fn is_written(name: &str, addon: &Addon) -> bool {
+        let is_plain = addon.version.is_empty() && addon.values.is_empty();
+        !(CORE.contains(&name) && is_plain && addon.uses_node_role())
     }
 
     pub(super) fn has_cni_role(&self) -> bool {
-        self.all.get(CNI).is_some_and(|it| Self::is_written(CNI, it))
+        self.all.get(CNI).is_some_and(|it| !it.uses_node_role())
     }
 
     pub(super) fn self_managed(&self) -> Vec<&'static str> {
@@ -191,7 +216,9 @@ impl Addons {
 
     pub(super) fn settings(self) -> Value {
         let written = self.all.into_iter().filter(|(name, it)| Self::is_written(name, it));
-        let each = written.map(|(name, Addon { version, values, account, mut role })| {
+        let each = written.map(|(name, addon)| {
+            let uses_node_role = [CNI, EBS].contains(&name.as_str()) && addon.uses_node_role();
+            let Addon { version, values, pool, account, mut role, .. } = addon;
             let has_role = !role.is_empty() || account_in(&BUILT_IN_ACCOUNTS, &name).is_some();
             match name.as_str() {
                 CNI => role.detach(CNI_POLICY),
@@ -202,10 +229,18 @@ impl Addons {
                 account.with_string(|it| it.trim_start_matches("kube-system/").to_owned());
             let identity = [("serviceAccount", account), ("role", role.settings())];
             let identity = identity.into_iter().filter(|_| has_role);
-            (
-                name,
-                Value::map([("version", version), ("values", values)].into_iter().chain(identity)),
-            )
+            let is_chart = CHARTS.contains(&name.as_str());
+            let settings = [
+                ("addonName", is_chart.then_some(name.as_str()).into()),
+                ("version", version),
+                ("values", values),
+                ("pool", pool.into()),
+                ("useNodeRole", uses_node_role.then_some(true).into()),
+                // eksctl creates no StorageClass.
+                ("storageClass", (name == EBS).then_some(false).into()),
+            ];
+            let key = if is_chart { format!("eks-{name}") } else { name };
+            (key, Value::map(settings.into_iter().chain(identity)))
         });
         Value::Map(each.collect())
     }

@@ -46,6 +46,9 @@ impl Image {
         let id = Some(ami.value()).filter(|id| !RESOLVERS.iter().any(|it| id.is(it)));
         let id = Value::from(id);
         let has_own_ami = id != Value::Null;
+        if has_own_ami && cluster.is_moved {
+            ami.note("is kept, although it was chosen for another version of Kubernetes");
+        }
         // AL2 used to be the default, and a script in place of a NodeConfig works only there.
         let has_script = group.get(OVERRIDE).raw().is_some_and(|it| !is_node_config(it));
         let written = key.value().or(if has_script { "AmazonLinux2" } else { "AmazonLinux2023" });

@@ -17,14 +17,14 @@ use crate::value::Value;
 pub(super) const LONGEST_NAME: usize = 63;
 const DEFAULT_VERSION: &str = "1.34";
 const LOG_TYPES: [&str; 5] = ["api", "audit", "authenticator", "controller-manager", "scheduler"];
-/// eksctl keeps logs for ever. This is CloudWatch's longest retention, in days.
-const LONGEST_RETENTION: i32 = 3653;
 
 /// What the other parts depend on. A value from `--set` overrides the file's.
 pub(super) struct Cluster {
     /// The name as the config file spells it.
     pub(super) name: Value,
     pub(super) region: Option<Region>,
+    /// A config file has no account, so only `--set` gives one.
+    pub(super) account: Option<String>,
     pub(super) minor: Option<u64>,
     /// Whether `--set` has changed the version, so that the file's pinned versions no longer suit.
     pub(super) is_moved: bool,
@@ -64,17 +64,20 @@ pub(super) fn translate(config: Key<'_>, draft: &Draft<'_>, today: Date) -> Valu
     let cluster = Cluster {
         name: name.clone(),
         region: draft.get("eks.region").or(region.clone()).as_str().and_then(|it| it.parse().ok()),
+        account: draft.get("eks.account").string(),
         is_moved: minor(&given).zip(minor(&version)).is_some_and(|(new, old)| new != old),
         minor: minor(&given.or(version.clone())),
     };
-    let name = name.with_string(|it| Names::up_to(LONGEST_NAME).claim(metadata.get("name"), it));
+    let name = name.with_string(|it| Names::up_to(LONGEST_NAME).unique(it));
+    // Scripts, tags and policies refer to the name in EKS, so that one must not change.
+    let name_in_eks = (name != cluster.name).then(|| cluster.name.clone());
 
     let mut network = Network::read(config, &cluster);
     let mut addons = Addons::read(config, &cluster);
     let pools = pools::read(config, &cluster, &network, &mut addons);
     network.suit(config, &pools);
     let namespaces = service_accounts::read(config, &cluster, &mut addons);
-    addons.complete(&cluster, &pools);
+    addons.complete(config, &cluster, &pools);
     let (node_role, pools) = pools::settings(pools, addons.has_cni_role());
     let (admins, access) = access::read(config);
     let (logs, retention) = logs(config.get("cloudWatch.clusterLogging"));
@@ -83,7 +86,8 @@ pub(super) fn translate(config: Key<'_>, draft: &Draft<'_>, today: Date) -> Valu
         ("permissionsBoundary", boundary(config.get("iam"))),
     ]);
     let services = config.get("kubernetesNetworkConfig.serviceIPv4CIDR").value();
-    let eks = [("region", region)].into_iter().chain(network.settings).chain([
+    let eks = [("region", region), ("clusterName", name_in_eks.into())];
+    let eks = eks.into_iter().chain(network.settings).chain([
         ("admins", admins),
         ("role", role),
         ("nodeRole", node_role),
@@ -126,7 +130,7 @@ fn version(key: Key<'_>, is_kept: bool, today: Date) -> Value {
     };
     let version = match (key.value(), &known) {
         (written, Some(known)) if written.is("latest") => chosen(format!("1.{}", known.end())),
-        (written, _) if written == Value::Null || written.is("auto") => {
+        (written, _) if written == Value::Null || written.is("auto") || written.is("default") => {
             chosen(DEFAULT_VERSION.to_owned())
         }
         (written, _) => written,
@@ -148,6 +152,7 @@ fn version(key: Key<'_>, is_kept: bool, today: Date) -> Value {
 fn logs(logging: Key<'_>) -> (Value, Value) {
     let (types, days) = (logging.get("enableTypes").values(), logging.get("logRetentionInDays"));
     if types.is_empty() {
+        days.skip("`enableTypes` turns on no logs");
         return Default::default();
     }
     let types = if types.iter().any(|it| it.is("*") || it.is("all")) {
@@ -155,7 +160,8 @@ fn logs(logging: Key<'_>) -> (Value, Value) {
     } else {
         Value::List(types).each(|it| it.with_string(|it| it.replace("rManager", "r-manager")))
     };
-    (types, days.number().unless("0").or(LONGEST_RETENTION))
+    // By default, eksctl's logs never expire.
+    (types, days.number().or(0))
 }
 
 /// Turns eksctl's names into keelyard's, which are distinct DNS labels.

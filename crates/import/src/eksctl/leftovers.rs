@@ -89,8 +89,13 @@ const REASONS: &[(&str, &str)] = &[
         "vpc.securityGroup controlPlaneSecurityGroupIDs",
     ),
     (
-        "the control plane uses the private subnets",
+        "in a VPC that keelyard creates, the control plane uses the private subnets",
         "controlPlaneSubnetIDs controlPlaneOnPrivateSubnets",
+    ),
+    ("only its exact ServiceAccount may assume a role", "subjectPattern"),
+    (
+        "keelyard has no session policies, so the pods get all of the role's permissions",
+        "podIdentityAssociations.policy",
     ),
     ("nodes run containerd", "containerRuntime"),
     (

@@ -16,7 +16,6 @@ mod roles;
 mod service_accounts;
 mod ssh;
 mod template;
-
 mod tree;
 mod variables;
 mod verify;

@@ -61,17 +61,17 @@ impl Network {
         if is_existing {
             // eksctl ignores the NAT gateway of an existing VPC.
             nat_key(vpc).ignore();
-            let [mut private, mut public] = selectors;
-            let of_control_plane = if private.is_empty() { &mut public } else { &mut private };
-            if of_control_plane.len() < 2 {
-                let reason = "the control plane needs subnets in two zones";
-                of_control_plane.push(vpc.lacking(reason));
-            }
-            let id = vpc.get("id").value().or(vpc.get("id").missing("eksctl looks up `vpc.id`"));
+            let [private, public] = selectors;
+            let of_control_plane = control_plane_subnets(vpc, &private, &public);
+            let id = vpc
+                .get("id")
+                .value()
+                .or(vpc.get("id").missing("the file has no `vpc.id`, which eksctl looks up"));
             let vpc = Value::map([
                 ("id", id),
                 ("privateSubnets", private.into()),
                 ("publicSubnets", public.into()),
+                ("controlPlaneSubnets", of_control_plane),
             ]);
             let settings = vec![("vpc", vpc)];
             return Self { settings, nodes: Value::Null, range, is_existing, subnets };
@@ -121,6 +121,20 @@ impl Network {
             Location { public, zones: selectors.into(), subnets: Value::Null }
         }
     }
+}
+
+/// By default, eksctl gives the control plane all the subnets, and keelyard only the private ones.
+fn control_plane_subnets(vpc: Key<'_>, private: &[Value], public: &[Value]) -> Value {
+    let listed = vpc.get("controlPlaneSubnetIDs").values();
+    if !listed.is_empty() {
+        return listed.into();
+    }
+    let is_private = vpc.get("controlPlaneOnPrivateSubnets").is_true();
+    let subnets = if is_private { private.to_vec() } else { [public, private].concat() };
+    if subnets.len() < 2 {
+        return vpc.lacking("the control plane needs subnets in two zones");
+    }
+    (subnets != private && subnets != public).then_some(subnets).into()
 }
 
 fn subnet_id(subnet: Key<'_>) -> Value {
@@ -182,7 +196,6 @@ pub(super) fn api(config: Key<'_>) -> Value {
             "gives only a private API: keelyard does not support creating VPC endpoints, so a VPC \
              that it creates has a route to the internet",
         );
-
         endpoints.skip("a private cluster has only the private endpoint");
         return Value::Null;
     }

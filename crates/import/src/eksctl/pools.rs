@@ -21,12 +21,27 @@ const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
 
 #[derive(Clone)]
 pub(super) struct Pool {
-    name: String,
-    pub(super) family: Family,
+    pub(super) name: String,
+    family: Family,
     /// The settings other than `eks`.
     pub(super) settings: Value,
     eks: Vec<(&'static str, Value)>,
-    role: Role,
+    pub(super) role: Role,
+}
+
+impl Pool {
+    pub(super) fn is_linux(&self) -> bool {
+        self.family != Family::Windows
+    }
+
+    pub(super) fn takes_any_pod(&self) -> bool {
+        self.is_linux() && self.settings["taints"].is_empty()
+    }
+
+    pub(super) fn starts_empty(&self) -> bool {
+        let size = &self.settings["size"];
+        size.is("0") || size["min"].is("0") && size["initial"].is_empty()
+    }
 }
 
 pub(super) fn read(
@@ -101,7 +116,7 @@ fn translate(
     } else {
         let ssh = ssh::read(group, &public, network);
         let boot = boot::read(group, &image, is_managed, !ssh["from"].is_empty());
-        let (disk, devices) = template::volumes(group, image.family);
+        let (disk, devices) = template::volumes(group, image.family, cluster);
         general.extend([("disk", disk), ("maxPods", boot.max_pods), ("kubelet", boot.kubelet)]);
         eks.extend([("blockDevices", devices), ("ssh", ssh)]);
         eks.extend(template::options(group, &types).into_iter().chain(boot.eks));

@@ -174,9 +174,12 @@ impl Role {
 
     /// Removes a policy that AWS manages, and returns whether the role had it.
     pub(super) fn detach(&mut self, name: &str) -> bool {
-        let end = format!(":iam::aws:policy/{name}");
-        let is_named = |it: &mut Value| it.as_str().is_some_and(|arn| arn.ends_with(&end));
-        self.policies.extract_if(.., is_named).count() > 0
+        self.policies.extract_if(.., |it| is_managed_policy(it, name)).count() > 0
+    }
+
+    /// Whether the role has a policy that AWS manages. An existing role may have any.
+    pub(super) fn may_have(&self, name: &str) -> bool {
+        self.arn != Value::Null || self.policies.iter().any(|it| is_managed_policy(it, name))
     }
 
     pub(super) fn has_permissions(&self) -> bool {
@@ -212,6 +215,10 @@ impl Role {
             ("permissionsBoundary", self.boundary),
         ])
     }
+}
+
+fn is_managed_policy(arn: &Value, name: &str) -> bool {
+    arn.as_str().and_then(|it| it.split_once(":iam::aws:policy/")).is_some_and(|(_, it)| it == name)
 }
 
 fn app_mesh(own_action: &str) -> Value {

@@ -2,6 +2,7 @@
 
 use keelyard_spec::eks::Family;
 
+use super::cluster::Cluster;
 use super::machines;
 use super::reader::Key;
 use crate::value::Value;
@@ -48,10 +49,10 @@ pub(super) fn options(group: Key<'_>, types: &[Value]) -> Vec<(&'static str, Val
 }
 
 /// Returns `disk` and `blockDevices`.
-pub(super) fn volumes(group: Key<'_>, family: Family) -> (Value, Value) {
+pub(super) fn volumes(group: Key<'_>, family: Family, cluster: &Cluster) -> (Value, Value) {
     let main = family.main_disk().map_or("", |(device, _)| device);
     let name = group.get("volumeName").or(group.get("rootDevice")).text();
-    let (name, mut device) = (name.unwrap_or(main.to_owned()), volume(group));
+    let (name, mut device) = (name.unwrap_or(main.to_owned()), volume(group, cluster));
     let (mut disk, mut devices) = (Value::Null, Vec::new());
     if name == main {
         disk = Value::map(["size", "type"].map(|key| (key, device.take(key))));
@@ -63,14 +64,14 @@ pub(super) fn volumes(group: Key<'_>, family: Family) -> (Value, Value) {
     devices.push((name, Value::map(device.members())));
     for extra in group.get("additionalVolumes").items() {
         match extra.get("volumeName").text() {
-            Some(name) => devices.push((name, volume(extra))),
+            Some(name) => devices.push((name, volume(extra, cluster))),
             None => extra.skip("it has no `volumeName`"),
         }
     }
     (disk, Value::map(Value::object(devices).members()))
 }
 
-fn volume(key: Key<'_>) -> Value {
+fn volume(key: Key<'_>, cluster: &Cluster) -> Value {
     let r#type = key.get("volumeType").value().or("gp3");
     let (is_gp3, is_io) = (r#type.is("gp3"), r#type.is("io1") || r#type.is("io2"));
     // eksctl ignores these two on the types that do not take them.
@@ -86,7 +87,19 @@ fn volume(key: Key<'_>) -> Value {
         ("iops", iops),
         ("throughput", is_gp3.then(|| throughput.number().unless("125")).into()),
         ("encrypted", key.get("volumeEncrypted").boolean().unless("true")),
-        ("kmsKey", key.get("volumeKmsKeyID").value()),
+        ("kmsKey", kms_key(key.get("volumeKmsKeyID"), cluster)),
         ("snapshot", key.get("snapshotID").value()),
     ])
+}
+
+/// eksctl also takes the ID or the alias of a key, and keelyard only an ARN.
+fn kms_key(key: Key<'_>, cluster: &Cluster) -> Value {
+    key.value().with_string(|id| match (&cluster.region, &cluster.account) {
+        _ if id.starts_with("arn:") => id.into(),
+        (Some(region), Some(account)) => {
+            let kind = if id.starts_with("alias/") { "" } else { "key/" };
+            format!("arn:{}:kms:{region}:{account}:{kind}{id}", cluster.partition()).into()
+        }
+        _ => key.missing("the ARN of this KMS key is not known unless `--set` gives `eks.account`"),
+    })
 }

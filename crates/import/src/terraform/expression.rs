@@ -9,7 +9,9 @@ use hcl_edit::expr::{
 };
 use hcl_edit::{Decorated, Ident};
 
-use super::convert::{self, EvalError, EvalResult, boolean, from_float, from_rounded, number, string};
+use super::convert::{
+    self, EvalError, EvalResult, boolean, from_float, from_rounded, number, string,
+};
 use super::files::Attribute;
 use super::functions;
 use super::scope::Scope;

@@ -240,3 +240,138 @@ fn other_documents_are_named_and_bad_input_is_refused() {
     assert_fails(project.import_eksctl(&format!("{HEAD}vpc: [a"), &[]), "line 4: not valid YAML");
     assert_fails(project.var(&["NAME"]).import_eksctl(HEAD, &[]), "--var takes");
 }
+
+/// The file that `text` gives, which `check` accepts.
+#[track_caller]
+fn valid(text: &str) -> serde_json::Value {
+    let imported = import(text);
+    assert!(imported.missing.is_empty(), "{}", imported.text);
+    assert!(!notes(&imported).contains("will refuse"), "{}", notes(&imported));
+    imported.json()
+}
+
+#[test]
+fn a_cluster_keeps_its_name_in_eks() {
+    let file = valid(&HEAD.replace("dev", "Dev_Cluster"));
+    assert_eq!([&file["name"], &file["eks"]["clusterName"]], ["dev-cluster", "Dev_Cluster"]);
+    assert_eq!(valid(HEAD)["eks"].get("clusterName"), None);
+}
+
+#[test]
+fn the_control_plane_gets_the_subnets_that_eksctl_gives_it() {
+    let subnets = |keys: &str| {
+        let file = valid(&format!("{HEAD}vpc: {{id: vpc-0a, {keys}}}"));
+        file["eks"]["vpc"]["controlPlaneSubnets"].clone()
+    };
+    let one_each = "subnets: {private: {a: {id: subnet-0a}}, public: {b: {id: subnet-0b}}}";
+    assert_eq!(subnets(one_each), json!(["subnet-0b", "subnet-0a"]));
+    let listed = format!("{one_each}, controlPlaneSubnetIDs: [subnet-0c, subnet-0d]");
+    assert_eq!(subnets(&listed), json!(["subnet-0c", "subnet-0d"]));
+    let two_private = one_each.replace("{a:", "{c: {id: subnet-0c}, a:");
+    assert_eq!(subnets(&format!("{two_private}, controlPlaneOnPrivateSubnets: true")), json!(null));
+    let imported = import(&format!("{HEAD}vpc: {{id: vpc-0a}}"));
+    assert_contains(imported.reason_for("eks.vpc.controlPlaneSubnets"), "two zones");
+}
+
+#[test]
+fn logs_never_expire_unless_the_file_says_so() {
+    let logging = |keys: &str| format!("{HEAD}cloudWatch: {{clusterLogging: {{{keys}}}}}");
+    assert_eq!(valid(&logging("enableTypes: ['*']"))["eks"]["logRetention"], 0);
+    let weekly = valid(&logging("enableTypes: [api], logRetentionInDays: 7"));
+    assert_eq!(weekly["eks"]["logRetention"], 7);
+    assert_contains(&notes(&import(&logging("logRetentionInDays: 7"))), "turns on no logs");
+}
+
+#[test]
+fn a_plugin_gets_its_permissions_as_it_does_from_eksctl() {
+    let addons = |group: &str, cluster: &str| {
+        let listed = "addons: [{name: aws-ebs-csi-driver}, \
+            {name: vpc-cni, configurationValues: 'enableNetworkPolicy: \"true\"'}]\n";
+        let addons = &valid(&(with_group(group) + listed + cluster))["addons"];
+        [addons["vpc-cni"].clone(), addons["ebs-csi"].clone()]
+    };
+    let (values, irsa) = (json!({"enableNetworkPolicy": "true"}), json!({"identity": "irsa"}));
+    let with_policy = "iam: {withAddonPolicies: {ebs: true}}";
+    assert_eq!(
+        addons(with_policy, ""),
+        [
+            json!({"values": values, "useNodeRole": true}),
+            json!({"useNodeRole": true, "storageClass": false})
+        ]
+    );
+    assert_eq!(addons("", "")[1], json!({"storageClass": false}));
+    assert_eq!(
+        addons(with_policy, "iam: {withOIDC: true}"),
+        [json!({"values": values, "role": irsa}), json!({"storageClass": false, "role": irsa})]
+    );
+    let automatic = "addonsConfig: {autoApplyPodIdentityAssociations: true}\niam: {withOIDC: true}";
+    assert_eq!(
+        addons(with_policy, automatic),
+        [json!({"values": values}), json!({"storageClass": false})]
+    );
+    assert_eq!(valid(&(with_group("") + automatic))["addons"]["vpc-cni"], json!({}));
+}
+
+#[test]
+fn an_eks_addon_with_the_name_of_a_chart_stays_an_eks_addon() {
+    let listed = "addons: [{name: metrics-server, version: v0.7.2-eksbuild.1, \
+        configurationValues: 'replicas: 1'}]";
+    let addon = json!({
+        "addonName": "metrics-server", "version": "v0.7.2-eksbuild.1", "values": {"replicas": 1}
+    });
+    assert_eq!(valid(&(with_group("") + listed))["addons"], json!({"eks-metrics-server": addon}));
+}
+
+#[test]
+fn an_access_entry_grants_only_its_policy_and_an_administrator_is_listed_once() {
+    let [ann, bob] = ["ann", "bob"].map(|it| format!("arn:aws:iam::123456789012:user/{it}"));
+    let entry = |arn: &str, policy: &str| {
+        format!(
+            "{{principalARN: '{arn}', accessPolicies: [{{accessScope: {{type: cluster}}, \
+             policyARN: 'arn:aws:eks::aws:cluster-access-policy/AmazonEKS{policy}Policy'}}]}}"
+        )
+    };
+    let file = valid(&format!(
+        "{HEAD}iamIdentityMappings: [{{arn: '{ann}', groups: ['system:masters']}}, \
+         {{arn: '{bob}', groups: ['system:masters']}}]\naccessConfig: {{accessEntries: [{}, {}]}}",
+        entry(&ann, "ClusterAdmin"),
+        entry(&bob, "View"),
+    ));
+    assert_eq!(file["eks"]["admins"], json!([ann, bob]));
+    let view = json!({"principals": [bob], "level": "view", "rbac": false});
+    assert_eq!(file["access"], json!({"bob-view": view}));
+}
+
+#[test]
+fn the_autoscaler_gets_a_pool_if_all_have_taints() {
+    let text = format!(
+        "{HEAD}nodeGroups:\n\
+         - {{name: idle, minSize: 0, maxSize: 2, taints: {{a: NoSchedule}}}}\n\
+         - {{name: busy, taints: {{b: NoSchedule}}, iam: {{withAddonPolicies: {{autoScaler: true}}}}}}"
+    );
+    assert_eq!(valid(&text)["addons"]["cluster-autoscaler"], json!({"pool": "busy"}));
+    let untainted = text.replace("taints: {b: NoSchedule}, ", "");
+    assert_eq!(valid(&untainted)["addons"]["cluster-autoscaler"], json!({}));
+}
+
+#[test]
+fn the_id_of_a_kms_key_needs_the_account() {
+    let id = "1234abcd-12ab-34cd-56ef-1234567890ab";
+    let text = with_group(&format!("volumeEncrypted: true, volumeKmsKeyID: {id}"));
+    let path = "pools.a.eks.blockDevices./dev/xvda.kmsKey";
+    assert_contains(import(&text).reason_for(path), "`eks.account`");
+    let project = Project::new().set(&["eks.account=012345678901"]);
+    let file = project.import_eksctl(&text, &[]).unwrap().json();
+    assert_eq!(
+        file["pools"]["a"]["eks"]["blockDevices"]["/dev/xvda"]["kmsKey"],
+        format!("arn:aws:kms:us-east-1:012345678901:key/{id}")
+    );
+}
+
+#[test]
+fn an_ami_of_another_version_has_a_note() {
+    let text = with_group("ami: ami-0a, amiFamily: AmazonLinux2023");
+    assert_eq!(notes(&import(&text)), "");
+    let moved = Project::new().set(&["kubernetes=1.33"]).import_eksctl(&text, &[]).unwrap();
+    assert_contains(&notes(&moved), "ami` is kept");
+}

@@ -74,7 +74,9 @@ fn cluster_name(inputs: &Inputs<'_>, draft: &Draft<'_>) -> Result<Value> {
     let Some(text) = name.string().filter(|_| earlier.string().is_none()) else { return Ok(name) };
     let reason = format!("{REFUSAL}, so it cannot manage the cluster `{text}`");
     ensure!(
-        earlier.first_unknown().is_none_or(|it| !it.reason.starts_with(REFUSAL) || it.reason == reason),
+        earlier
+            .first_unknown()
+            .is_none_or(|it| !it.reason.starts_with(REFUSAL) || it.reason == reason),
         "this call and an earlier one differ in `name`; select the calls of one cluster with `--only`"
     );
     Ok(if Name::new(&text).is_some() { name } else { inputs.missing(reason) })

@@ -120,7 +120,9 @@ pub(super) fn translate(inputs: &Inputs<'_>, _: &Draft<'_>) -> Value {
 fn project(inputs: &Inputs<'_>, live: Option<&Value>) -> Value {
     let of_copy = inputs.get("project").unless("domino-eng-platform-dev");
     let project = inputs.given("project").or(of_copy).or(live.map(|it| it.get("project")));
-    project.or(inputs.missing("the input `project` is not set, and its default is Domino's own project"))
+    project
+        .or(inputs
+            .missing("the input `project` is not set, and its default is Domino's own project"))
 }
 
 /// keelyard cannot mark an existing VPC network as its own, so the file uses the network without adopting

@@ -4,7 +4,9 @@ use std::num::IntErrorKind;
 
 use super::{invalid, unsupported};
 use crate::budget::Budget;
-use crate::terraform::convert::{EvalResult, from_float, from_rounded, integer, list, number, string};
+use crate::terraform::convert::{
+    EvalResult, from_float, from_rounded, integer, list, number, string,
+};
 use crate::value::Value;
 
 /// Terraform has the same limit: <https://developer.hashicorp.com/terraform/language/functions/range>.

@@ -272,7 +272,9 @@ fn default_templates() -> [(&'static str, Value); 4] {
     let metadata = |tokens| json!({"HttpEndpoint": "enabled", "HttpPutResponseHopLimit": 2, "HttpTokens": tokens});
     let disks = |volume| json!([{"DeviceName": "/dev/xvda", "Ebs": volume}]);
     let encrypted = |r#type| {
-        disks(json!({"DeleteOnTermination": true, "Encrypted": true, "VolumeSize": 20, "VolumeType": r#type}))
+        disks(
+            json!({"DeleteOnTermination": true, "Encrypted": true, "VolumeSize": 20, "VolumeType": r#type}),
+        )
     };
     let tags = json!([{"Key": "Name", "Value": "acme-workers"}]);
     let tagged = ["instance", "volume", "network-interface"];
@@ -283,7 +285,8 @@ fn default_templates() -> [(&'static str, Value); 4] {
         "Monitoring": {"Enabled": false},
         "TagSpecifications": tagged.map(|it| json!({"ResourceType": it, "Tags": tags})),
     });
-    let of_0_27 = json!({"BlockDeviceMappings": encrypted("gp2"), "MetadataOptions": metadata("required")});
+    let of_0_27 =
+        json!({"BlockDeviceMappings": encrypted("gp2"), "MetadataOptions": metadata("required")});
     let plain = disks(json!({"Encrypted": false, "VolumeSize": 20}));
     let of_0_24 = json!({"BlockDeviceMappings": plain, "MetadataOptions": metadata("optional")});
     [("2.12.0", of_2_12), ("0.27.1", of_0_27), ("0.24.0", of_0_24), ("0.19.0", Value::Null)]
@@ -313,7 +316,8 @@ fn the_default_node_group_of_an_older_version_is_adopted_as_imported() {
             group["launchTemplate"] = json!({"id": id, "version": "1"});
         }
         unmanaged.call("eks:CreateNodegroup", group);
-        let live = json!({"node_group_name": ROLE, "version": "1.32", "subnet_ids": unmanaged.private});
+        let live =
+            json!({"node_group_name": ROLE, "version": "1.32", "subnet_ids": unmanaged.private});
         state.add("aws_eks_node_group", [live]);
         let (file, _) = state.import(&format!(
             r#"

@@ -6,14 +6,14 @@ mod adopted_gke;
 #[cfg(target_os = "linux")]
 mod adopted_release;
 mod command;
-mod foreign_eks;
 mod eksctl;
+mod foreign_eks;
 #[cfg(target_os = "linux")]
 mod limits;
 mod round_trip_eks;
+mod running_gke;
 #[cfg(target_os = "linux")]
 mod running_releases;
-mod running_gke;
 mod state;
 
 use crate::support::Project;
