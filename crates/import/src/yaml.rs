@@ -108,7 +108,7 @@ fn scalar(text: &str) -> String {
     for character in text.chars() {
         match character {
             '"' | '\\' => quoted.extend(['\\', character]),
-            '\n' => quoted.push_str("\\n"),
+            '\n' | '\r' | '\t' => quoted.extend(character.escape_default()),
             _ if needs_escape(character) => {
                 quoted.extend([format!("\\u{:04x}", u32::from(character))]);
             }

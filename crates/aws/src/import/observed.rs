@@ -20,6 +20,7 @@ use crate::kinds::addon::LiveAddon;
 use crate::kinds::ec2::kind::{Live, Resource};
 use crate::kinds::ec2::security_group::{self, SecurityGroup};
 use crate::kinds::log_group::LiveLogGroup;
+use crate::kinds::oidc_provider::LiveOidcProvider;
 use crate::kinds::pod_identity::LiveAssociation;
 use crate::kinds::pool::{self, LivePool};
 use crate::lookup::InstanceTypes;
@@ -39,6 +40,7 @@ pub(super) struct Observed {
     pub(super) entries: Vec<LiveEntry>,
     pub(super) log_groups: Vec<LiveLogGroup>,
     pub(super) roles: Roles,
+    pub(super) oidc_provider: Option<LiveOidcProvider>,
     /// The security groups that keelyard owns.
     pub(super) security_groups: Vec<Live<security_group::State>>,
     /// The public key of each key pair that keelyard owns, by the key pair's name.
@@ -61,13 +63,14 @@ impl Observed {
         cluster: &LiveCluster,
         scope: &Scope,
     ) -> Result<Self> {
-        let (groups, addons, associations, entries, log_groups, security_groups) = futures::try_join!(
+        let (groups, addons, associations, entries, log_groups, security_groups, oidc_provider) = futures::try_join!(
             NodeGroup::all(account),
             LiveAddon::all(account),
             LiveAssociation::all(account),
             access_entries(account),
             LiveLogGroup::all(account),
             SecurityGroup::find(account, owned_by(&account.names)),
+            oidc_provider(account, cluster),
         )?;
         let role_arns = groups.iter().map(|it| &it.role).chain([&cluster.role]);
         let role_arns = role_arns
@@ -100,6 +103,7 @@ impl Observed {
             entries,
             log_groups,
             roles,
+            oidc_provider,
             security_groups,
             public_keys,
             fargate_profiles,
@@ -151,6 +155,14 @@ async fn access_entries(account: &Account) -> Result<Vec<LiveEntry>> {
         Ok(entry)
     }));
     Ok(entries.await?.into_iter().flatten().collect())
+}
+
+async fn oidc_provider(
+    account: &Account,
+    cluster: &LiveCluster,
+) -> Result<Option<LiveOidcProvider>> {
+    let Some(arn) = cluster.oidc_provider() else { return Ok(None) };
+    LiveOidcProvider::read(account, &arn).await
 }
 
 async fn public_keys(account: &Account) -> Result<BTreeMap<String, String>> {

@@ -25,22 +25,23 @@ pub(crate) struct OidcProviders {
 
 #[derive(Clone)]
 pub(crate) struct LiveOidcProvider {
-    pub(super) arn: String,
+    pub(crate) arn: String,
     /// The issuer's URL without its scheme.
     host: String,
-    tags: TagMap,
+    pub(crate) tags: TagMap,
 }
 
 impl OidcProviders {
     fn is_ours(&self, provider: &LiveOidcProvider) -> bool {
         ownership(&self.account.names, &provider.tags) == Ownership::Ours
     }
+}
 
-    async fn read(&self, arn: &str) -> Result<Option<LiveOidcProvider>> {
-        let request =
-            self.account.iam.get_open_id_connect_provider().open_id_connect_provider_arn(arn);
+impl LiveOidcProvider {
+    pub(crate) async fn read(account: &Account, arn: &str) -> Result<Option<Self>> {
+        let request = account.iam.get_open_id_connect_provider().open_id_connect_provider_arn(arn);
         let reply = request.send().await.action("iam:GetOpenIDConnectProvider").if_found()?;
-        Ok(reply.map(|reply| LiveOidcProvider {
+        Ok(reply.map(|reply| Self {
             arn: arn.to_owned(),
             tags: tags::collect(
                 reply.tags().iter().map(|tag| (Some(tag.key()), Some(tag.value()))),
@@ -71,7 +72,8 @@ impl Kind for OidcProviders {
             .await
             .action("iam:ListOpenIDConnectProviders")?;
         let arns = reply.open_id_connect_provider_list().iter().filter_map(|it| it.arn());
-        let here = arns.filter(|arn| arn.contains(names.region.as_str())).map(|arn| self.read(arn));
+        let here = arns.filter(|arn| arn.contains(names.region.as_str()));
+        let here = here.map(|arn| LiveOidcProvider::read(account, arn));
         let mut all: Vec<_> = read_concurrently(here).await?.into_iter().flatten().collect();
         let cluster = if wanted.is_empty() { None } else { LiveCluster::read(account).await? };
         all.retain(|it| {
@@ -109,7 +111,7 @@ impl Kind for OidcProviders {
             .set_tags(Some(tag_list(self.tags.to_map())?));
         let reply = request.send().await.action("iam:CreateOpenIDConnectProvider")?;
         let arn = required(reply.open_id_connect_provider_arn, "ARN")?;
-        poll(job, async || self.read(&arn).await).await
+        poll(job, async || LiveOidcProvider::read(&self.account, &arn).await).await
     }
 
     async fn update(

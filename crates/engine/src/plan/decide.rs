@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::permitted::{check_adoptable, check_creatable, check_replaceable};
 use super::{Action, Adoption, Change, Deferred, Instance, Kept, Operation, Plan, Refusal, Step};
 use crate::erased::AnyObserved;
 use crate::graph::Resource;
@@ -371,41 +372,4 @@ impl<'a> Planner<'a> {
 
 fn observed(instances: &[&Instance]) -> Vec<AnyObserved> {
     instances.iter().map(|instance| instance.observed.clone()).collect()
-}
-
-fn check_creatable(key: &Key, diff: &Diff) -> Result<(), Refusal> {
-    let refusal = diff
-        .creation_blocker
-        .clone()
-        .map(|reason| Refusal::Uncreatable { key: key.clone(), reason });
-    refusal.map_or(Ok(()), Err)
-}
-
-fn check_replaceable(key: &Key, instance: &Instance, diff: &Diff) -> Result<(), Refusal> {
-    for field in &diff.fields {
-        if let Effect::Forbidden(remedy) = &field.effect {
-            let (field, remedy) = (Box::new(field.clone()), remedy.clone());
-            return Err(Refusal::Forbidden { key: key.clone(), field, remedy });
-        }
-    }
-    check_adoptable(key, instance, diff)
-}
-
-/// An adoption must not replace a resource, terminate nodes or revoke access, because the user
-/// expects the adopted cluster to keep running.
-fn check_adoptable(key: &Key, instance: &Instance, diff: &Diff) -> Result<(), Refusal> {
-    let is_in_place = diff.is_in_place();
-    let touches_nodes =
-        diff.consequences.terminate_nodes() || diff.consequences_in_place.terminate_nodes();
-    if instance.ownership == Ownership::Ours
-        || is_in_place && !touches_nodes && !diff.revokes_access
-    {
-        return Ok(());
-    }
-    let fields = diff.fields.iter().filter(|it| match (is_in_place, touches_nodes) {
-        (false, _) => it.effect != Effect::InPlace,
-        (true, true) => true,
-        (true, false) => it.to == DisplayValue::UNSET,
-    });
-    Err(Refusal::NotAdoptable { key: key.clone(), fields: fields.cloned().collect() })
 }

@@ -2,6 +2,7 @@
 
 mod decide;
 mod order;
+mod permitted;
 mod price;
 
 use std::fmt;

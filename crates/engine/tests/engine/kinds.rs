@@ -28,6 +28,9 @@ pub(crate) const BEHAVIOURS: [Behaviour; 3] =
 /// The value to which `immutable` may never be changed, not even by a replacement.
 pub(crate) const FORBIDDEN_VALUE: u8 = u8::MAX;
 
+/// The name of a resource that is created only for the resource after it.
+pub(crate) const ON_DEMAND: &str = "on-demand";
+
 /// One resource in a file. `mutable` is updated in place, and a change to `immutable` replaces it.
 #[derive(Clone, Debug)]
 pub(crate) struct Desired {
@@ -182,12 +185,14 @@ pub(crate) fn graph(cloud: &Cloud, file: &[Desired]) -> Graph {
             .filter(|(name, _)| desired.parents.iter().any(|parent| parent == name))
             .map(|(_, parent)| *parent)
             .collect();
-        let needs: Vec<_> = parents.iter().map(|parent| parent.id()).collect();
+        let on_demand = added.iter().find(|(name, _)| *name == ON_DEMAND).map(|(_, it)| it.id());
+        let needs: Vec<_> = parents.iter().map(|parent| parent.id()).chain(on_demand).collect();
         let spec = Spec { desired: desired.clone(), parents };
-        added.push((
-            &desired.name,
-            graph.add(&kinds[desired.behaviour as usize], &desired.name, spec, needs),
-        ));
+        let resource = graph.add(&kinds[desired.behaviour as usize], &desired.name, spec, needs);
+        if let Some(on_demand) = on_demand {
+            graph.create_on_demand(on_demand, resource.id());
+        }
+        added.push((&desired.name, resource));
     }
     graph
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::cloud::{Cloud, Fault};
 use crate::kinds::Behaviour::{self, Flexible, Rigid, Rolling};
-use crate::kinds::{Desired, FORBIDDEN_VALUE, GUARDED, converge, graph, plan_of, run};
+use crate::kinds::{Desired, FORBIDDEN_VALUE, GUARDED, ON_DEMAND, converge, graph, plan_of, run};
 
 fn desired(name: &str, behaviour: Behaviour, parents: &[&str]) -> Desired {
     let parents = parents.iter().map(|&parent| parent.to_owned()).collect();
@@ -67,6 +67,22 @@ async fn a_replacement_makes_its_outputs_unknown() {
         ]
     );
     assert_eq!(cloud.log(), [""; 0], "planning calls nothing");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resource_on_demand_is_created_only_with_a_new_instance_of_its_user() {
+    let pool = desired("pool", Rolling, &[]);
+    let cloud = cloud_with(std::slice::from_ref(&pool)).await;
+    for (user, expected) in [
+        (pool.clone(), json!([])),
+        (Desired { mutable: 1, ..pool.clone() }, json!([["update", "pool"]])),
+        (needing_replacement(&pool), json!([["create", ON_DEMAND], ["replace", "pool"]])),
+    ] {
+        let file = [desired(ON_DEMAND, Rigid, &[]), user];
+        let plan = plan_of(&graph(&cloud, &file), Adoption::Refuse).await.unwrap();
+        let changes = plan.changes.iter().map(|it| json!([it.action, it.key.name]));
+        assert_eq!(json!(changes.collect::<Vec<_>>()), expected);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -21,7 +21,7 @@ pub(super) fn add(cluster: &mut RunningCluster, records: &[Record]) {
     for record in others {
         match obstacle(cluster, record) {
             Some(reason) => {
-                cluster.notes.push(format!("{} is left out, because {reason}", title(record)))
+                cluster.notes.push(format!("{} is left out, because {reason}", title(record)));
             }
             None => add_chart(cluster, record),
         }

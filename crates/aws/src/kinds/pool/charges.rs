@@ -1,13 +1,16 @@
 //! The monthly cost of a wanted pool and of a live one.
 
 use aws_sdk_eks::types::CapacityTypes;
+use keelyard_cloud::sorted;
 use keelyard_engine::Charge;
 use keelyard_spec::eks::Family;
 
+use super::adoption::device_in;
+use super::launch_template::{Origin, TemplateVersion};
 use super::live::LivePool;
 use super::requests;
 use super::spec::{PoolSpec, TemplateSource};
-use super::template_data::{Fields, wanted_fields};
+use super::template_data::{DISK_TYPE, Fields, wanted_fields};
 use crate::prices::Prices;
 
 struct Nodes<'a> {
@@ -36,14 +39,32 @@ pub(crate) fn live(pool: &LivePool, prices: &Prices) -> Vec<Charge> {
     let Some(group) = &pool.group else { return Vec::new() };
     let image =
         group.ami_type.as_deref().or_else(|| pool.template_version.as_ref()?.hashes.get("os"));
+    let template = pool.template_version.as_ref().map(|it| with_default_disks(it, group.family()));
     let nodes = Nodes {
         instance_types: &group.instance_types,
         is_spot: group.capacity == CapacityTypes::Spot,
         is_windows: image.is_some_and(|it| it.to_uppercase().starts_with("WINDOWS")),
-        template: pool.template_version.as_ref().map(|it| &it.fields),
+        template: template.as_ref(),
         count: [group.min, group.max],
     };
     nodes.charges(prices)
+}
+
+/// An adopted template may leave the size or the type of a disk to the AMI. The file then leaves it
+/// out too, so the disk gets the price of the file's default, and a plan shows no change in cost.
+fn with_default_disks(template: &TemplateVersion, family: Family) -> Fields {
+    let mut fields = template.fields.clone();
+    if template.origin == Origin::Managed {
+        return fields;
+    }
+    if let Some((main, size)) = family.main_disk() {
+        fields.entry(format!("blockDevices.{main}.size")).or_insert(size.into());
+    }
+    let devices = sorted(fields.keys().filter_map(|path| Some(device_in(path)?.0)));
+    for device in devices {
+        fields.entry(format!("blockDevices.{device}.type")).or_insert(DISK_TYPE.into());
+    }
+    fields
 }
 
 impl Nodes<'_> {

@@ -14,6 +14,8 @@ use crate::support::json::list;
 
 /// The first statements of the policy, which are enough for `plan`.
 const READING: usize = 3;
+/// How many statements the manual puts in the first of two managed policies.
+const FIRST_PART: usize = 6;
 
 fn policy(cluster: &str) -> Value {
     serde_json::from_str(&POLICY.replace("CLUSTER", cluster)).unwrap()
@@ -104,7 +106,7 @@ fn it_fits_in_a_role_and_each_of_its_two_parts_in_a_managed_policy() {
     let statements = list(&policy(&"a".repeat(20))["Statement"]);
     let length =
         |part: &[Value]| json!({"Version": "2012-10-17", "Statement": part}).to_string().len();
-    let (reading, writing) = statements.split_at(READING);
+    let (first, second) = statements.split_at(FIRST_PART);
     assert!(length(&statements) <= 10_240);
-    assert!(length(reading).max(length(writing)) <= 6144, "{}", length(writing));
+    assert!(length(first).max(length(second)) <= 6144, "{}", length(second));
 }

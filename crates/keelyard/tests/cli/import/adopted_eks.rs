@@ -233,7 +233,10 @@ fn a_launch_template_that_another_node_group_uses_is_not_adopted() {
         "launchTemplate": {"id": group["launchTemplate"]["id"]},
     });
     project.call("eks:CreateNodegroup", other);
-    project.keelyard(ADOPT).exits(1, "twin uses it too");
+    project.adopt();
+    let template = text(&group["launchTemplate"]["id"]);
+    let shared = project.resources().into_iter().find(|it| it.id == template).unwrap();
+    assert!(!shared.tags.contains_key("keelyard-owner"), "{shared:?}");
 }
 
 #[test]

@@ -117,6 +117,9 @@ impl Foreign {
             "CreatePodIdentityAssociation",
             json!({"namespace": "shop", "serviceAccount": "web", "roleArn": pods}),
         );
+        let issuer = &foreign.project().cluster()["identity"]["oidc"]["issuer"];
+        let provider = json!({"Url": issuer, "ClientIDList": ["sts.amazonaws.com"]});
+        account.call("iam:CreateOpenIDConnectProvider", provider);
         let values = json!({"env": {"WARM_IP_TARGET": "5"}}).to_string();
         foreign.create("CreateAddon", json!({"addonName": "vpc-cni", "configurationValues": values, "resolveConflicts": "OVERWRITE"}));
         for name in ["coredns", "eks-pod-identity-agent", "aws-ebs-csi-driver", "metrics-server"] {
@@ -161,9 +164,9 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
     let foreign = Foreign::with_everything();
     let (project, notes) = foreign.import();
     let stable = |text: &str| {
-        regex::Regex::new(r"\b(vpc|subnet|sg|lt)-[0-9a-f]{8,}")
+        regex::Regex::new(r"\b((?:vpc|subnet|sg|lt)-|id/)[0-9a-fA-F]{8,}")
             .unwrap()
-            .replace_all(text, "$1-ID")
+            .replace_all(text, "${1}ID")
             .into_owned()
     };
     let notes: Vec<_> = notes.lines().filter(|it| !it.contains("Kubernetes API")).collect();
@@ -173,6 +176,8 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
         notes.join("\n")
     )));
     project.refuses("pass `--adopt` to take it over");
+    let plan = project.keelyard("plan --cloud-only --adopt").ok();
+    assert!(plan.contains("a month") && !plan.contains("a change of"), "{plan}");
     adopt(&project);
     let (file, network) =
         (project.read("keelyard.yaml"), project.cluster()["resourcesVpcConfig"].take());
@@ -203,8 +208,8 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
     let left = project.resources();
     let count = |kind: &str| left.iter().filter(|it| it.kind == kind).count();
     assert_eq!(
-        ["cluster", "subnet", "launch-template", "role"].map(count),
-        [0, 3, 2, 2],
+        ["cluster", "subnet", "launch-template", "role", "oidc-provider"].map(count),
+        [0, 3, 2, 2, 1],
         "{left:#?}"
     );
 }
