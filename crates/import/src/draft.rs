@@ -213,7 +213,8 @@ fn conceal_secrets(value: &mut Value) {
         }
         // A reason can quote an operand, and is written into the file as a comment.
         Value::Unknown(cause) => {
-            *value = Value::unknown(&cause.location, redact(&cause.reason, RedactionLevel::Message));
+            *value =
+                Value::unknown(&cause.location, redact(&cause.reason, RedactionLevel::Message));
         }
         _ => {}
     }

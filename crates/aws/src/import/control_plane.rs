@@ -102,7 +102,9 @@ impl Importer<'_> {
         let groups = cluster.security_groups.iter().filter(|id| Some(*id) != own);
         let groups = groups.map(|id| format!("the security group {id}"));
         self.note_kept(&format!("the cluster {}", cluster.name), members.chain(groups));
-        if let Some(provider) = self.live.oidc_provider.as_ref().filter(|it| !self.scope.owns(&it.tags)) {
+        if let Some(provider) =
+            self.live.oidc_provider.as_ref().filter(|it| !self.scope.owns(&it.tags))
+        {
             let reason = "keelyard uses an existing one as it is, and a destroy leaves it";
             self.leave_out(&format!("the IAM OIDC provider {}", provider.arn), reason);
         }

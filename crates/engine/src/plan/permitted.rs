@@ -11,7 +11,11 @@ pub(super) fn check_creatable(key: &Key, diff: &Diff) -> Result<(), Refusal> {
     refusal.map_or(Ok(()), Err)
 }
 
-pub(super) fn check_replaceable(key: &Key, instance: &Instance, diff: &Diff) -> Result<(), Refusal> {
+pub(super) fn check_replaceable(
+    key: &Key,
+    instance: &Instance,
+    diff: &Diff,
+) -> Result<(), Refusal> {
     for field in &diff.fields {
         if let Effect::Forbidden(remedy) = &field.effect {
             let (field, remedy) = (Box::new(field.clone()), remedy.clone());

@@ -67,10 +67,12 @@ fn a_node_group_gets_the_same_tags_from_a_context_as_from_its_own_inputs() {
 #[test]
 fn the_version_of_a_label_decides_the_order_of_its_attributes() {
     let project = Project::new();
-    for (version, id) in [("0.25.0", "games-a-b"), ("0.22.1", "games-a-b"), ("0.19.2", "games-b-a")] {
+    for (version, id) in [("0.25.0", "games-a-b"), ("0.22.1", "games-a-b"), ("0.19.2", "games-b-a")]
+    {
         let first = format!("version = \"{version}\"\nname = \"games\"\nattributes = [\"a\"]");
-        let second =
-            format!("version = \"{version}\"\ncontext = module.first.context\nattributes = [\"b\"]");
+        let second = format!(
+            "version = \"{version}\"\ncontext = module.first.context\nattributes = [\"b\"]"
+        );
         project.write("labels.tf", label("first", &first) + &label("second", &second));
         assert_eq!(project.evaluate("module.second.id"), id.into(), "{version}");
     }
@@ -84,7 +86,8 @@ fn the_other_outputs_of_a_label_are_computed() {
         additional_tag_map = { launch = "true" }
         descriptor_formats = { stack = { format = "%v/%v", labels = ["namespace", "name"] } }"#;
     let project = Project::new();
-    project.write("labels.tf", label("on", on) + &label("off", "name = \"games\"\nenabled = false"));
+    project
+        .write("labels.tf", label("on", on) + &label("off", "name = \"games\"\nenabled = false"));
     let tag = |key, value| json!({"key": key, "value": value, "launch": "true"});
     for (output, value) in [
         ("on.descriptors", json!({"stack": "acme/games"})),

@@ -6,9 +6,13 @@ use super::{AWS, Project, assert_contains, assert_fails, node_group};
 
 #[test]
 fn the_version_comes_from_whatever_creates_the_cluster() {
-    let resource = "resource \"aws_eks_cluster\" \"main\" {\nname = \"arena\"\nversion = \"1.31\"\n}";
+    let resource =
+        "resource \"aws_eks_cluster\" \"main\" {\nname = \"arena\"\nversion = \"1.31\"\n}";
     let module = |source: &str, arguments: &str| {
-        format!("module \"cluster\" {{\nsource = \"{source}\"\n{}\n}}", arguments.replace("; ", "\n"))
+        format!(
+            "module \"cluster\" {{\nsource = \"{source}\"\n{}\n}}",
+            arguments.replace("; ", "\n")
+        )
     };
     let community = |arguments| module("terraform-aws-modules/eks/aws", arguments);
     for (cluster, reference, name) in [
@@ -41,7 +45,8 @@ fn the_version_comes_from_whatever_creates_the_cluster() {
 #[test]
 fn the_version_of_another_cluster_is_not_taken() {
     let other = "resource \"aws_eks_cluster\" \"main\" {\nname = \"other\"\nversion = \"1.31\"\n}";
-    let project = Project::with_main(&[AWS, &node_group("a", "kubernetes_version = []"), other].concat());
+    let project =
+        Project::with_main(&[AWS, &node_group("a", "kubernetes_version = []"), other].concat());
     assert_contains(project.import().unwrap().reason_for("kubernetes"), "from the cluster");
 }
 
@@ -120,13 +125,17 @@ fn an_absent_folder_costs_only_its_own_outputs() {
     let project = Project::with_main(&[AWS, &node_group("a", ""), absent].concat());
     project.import().unwrap().checked();
     assert_contains(&project.find_calls().unwrap().notes.concat(), "there is no folder ./absent");
-    project.write("main.tf", [AWS, &node_group("a", "subnet_ids = module.network.ids"), absent].concat());
+    project.write(
+        "main.tf",
+        [AWS, &node_group("a", "subnet_ids = module.network.ids"), absent].concat(),
+    );
     assert_contains(project.import().unwrap().reason_for("pools.a.eks.subnets"), "module.network");
 }
 
 #[test]
 fn a_call_is_found_inside_a_module_that_terraform_has_downloaded() {
-    let project = Project::with_main(&[AWS, "module \"team\" { source = \"acme/pools/aws\" }"].concat());
+    let project =
+        Project::with_main(&[AWS, "module \"team\" { source = \"acme/pools/aws\" }"].concat());
     assert_fails(project.import(), "calls none of the modules");
     let modules = json!([
         {"Key": "team", "Source": "registry.terraform.io/acme/pools/aws", "Version": "1.0.0", "Dir": ".terraform/modules/team"},
@@ -166,5 +175,8 @@ fn the_workspace_is_the_selected_one() {
     assert_eq!(project.evaluate("terraform.workspace"), "staging".into());
     let project = project.env(&[("TF_DATA_DIR", "data")]);
     assert_eq!(project.evaluate("terraform.workspace"), "test".into());
-    assert_eq!(project.env(&[("TF_WORKSPACE", "live")]).evaluate("terraform.workspace"), "live".into());
+    assert_eq!(
+        project.env(&[("TF_WORKSPACE", "live")]).evaluate("terraform.workspace"),
+        "live".into()
+    );
 }

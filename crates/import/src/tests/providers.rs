@@ -85,7 +85,8 @@ fn credentials_get_a_note_without_their_values() {
         max_retries = 3
         assume_role_with_web_identity { web_identity_token = "canary-token" }"#,
     );
-    for fragment in ["AWS_PROFILE set to games", "`secret_key`", "`assume_role_with_web_identity`"] {
+    for fragment in ["AWS_PROFILE set to games", "`secret_key`", "`assume_role_with_web_identity`"]
+    {
         imported.assert_note(fragment);
     }
     assert_eq!(imported.notes.len(), 4);
@@ -97,7 +98,8 @@ fn default_tags_are_at_the_top_only_if_every_pool_has_them() {
     let tags = |team| format!("default_tags {{ tags = {{ Owner = \"ops\", Team = \"{team}\" }} }}");
     let providers = aws(&tags("play")) + &aws(&format!("alias = \"web\"\n{}", tags("web")));
     let own = "labels_as_tags = []";
-    let calls = node_group("a", own) + &node_group("b", &format!("{own}\nproviders = {{ aws = aws.web }}"));
+    let calls =
+        node_group("a", own) + &node_group("b", &format!("{own}\nproviders = {{ aws = aws.web }}"));
     let file = Project::with_main(&(providers + &calls)).import().unwrap().checked();
     assert_eq!(file["tags"], json!({"Owner": "ops"}));
     assert_eq!(file["pools"]["a"]["eks"]["tags"], json!({"Team": "play"}));
@@ -113,7 +115,10 @@ fn the_state_supplies_the_region_and_the_default_tags_that_no_block_sets() {
     });
     let state = state_of_call(&[("aws_eks_node_group", group)]);
     let file = Project::with_main(&node_group("a", "")).state(&state).import().unwrap().checked();
-    assert_eq!([&file["eks"]["region"], &file["tags"]], [&json!("eu-west-1"), &json!({"Owner": "ops"})]);
+    assert_eq!(
+        [&file["eks"]["region"], &file["tags"]],
+        [&json!("eu-west-1"), &json!({"Owner": "ops"})]
+    );
 }
 
 #[test]
@@ -126,7 +131,10 @@ fn calls_that_act_as_different_principals_are_refused() {
         (String::new(), role(ROLE)),
     ] {
         let providers = aws(&first) + &aws(&format!("alias = \"other\"\n{second}"));
-        assert_fails(Project::with_main(&(providers + &calls)).import(), "differ in `eks.assumeRole");
+        assert_fails(
+            Project::with_main(&(providers + &calls)).import(),
+            "differ in `eks.assumeRole",
+        );
     }
 }
 
@@ -153,7 +161,10 @@ fn the_google_provider_gives_the_project_the_region_and_default_labels() {
     );
     let imported = project.import().unwrap();
     let file = imported.checked();
-    assert_eq!([&file["gke"]["project"], &file["gke"]["location"]], ["demo-project", "europe-west4-a"]);
+    assert_eq!(
+        [&file["gke"]["project"], &file["gke"]["location"]],
+        ["demo-project", "europe-west4-a"]
+    );
     assert_eq!(file["tags"], json!({"owner": "ops", "team": "play"}));
     imported.assert_note("credentials that impersonate deploy@demo-project");
 }

@@ -18,7 +18,11 @@ fn defaults(file: &Json) -> Json {
         ("tagResources", &eks["tagResources"]),
         ("clusterTag", &eks["tags"]["kubernetes.io/cluster/arena"]),
     ];
-    settings.into_iter().filter(|(_, it)| !it.is_null()).map(|(key, it)| (key, it.clone())).collect()
+    settings
+        .into_iter()
+        .filter(|(_, it)| !it.is_null())
+        .map(|(key, it)| (key, it.clone()))
+        .collect()
 }
 
 fn of_version(version: &str) -> Json {
@@ -107,9 +111,13 @@ fn old_inputs_show_that_the_version_is_old() {
 #[test]
 fn a_copy_of_the_module_has_its_own_defaults() {
     let project = Project::with_main(&[AWS, &node_group("a", "source = \"./copy\"")].concat());
-    let required = ["cluster_name", "subnet_ids", "desired_size", "kubernetes_labels", "resources_to_tag"];
+    let required =
+        ["cluster_name", "subnet_ids", "desired_size", "kubernetes_labels", "resources_to_tag"];
     let variables = required.map(|it| format!("variable \"{it}\" {{}}\n")).concat();
-    project.write("copy/variables.tf", variables + "variable \"instance_types\" { default = [\"c6i.large\"] }");
+    project.write(
+        "copy/variables.tf",
+        variables + "variable \"instance_types\" { default = [\"c6i.large\"] }",
+    );
     assert_eq!(project.import().unwrap().checked()["pools"]["a"]["machine"], json!(["c6i.large"]));
 }
 
@@ -212,7 +220,10 @@ fn the_flat_inputs_of_an_old_domino_module_are_translated() {
     );
     let imported = Project::new().import_tfvars(Module::GkeNodePools, "in.tfvars", &text).unwrap();
     let file = imported.checked();
-    assert_eq!([&file["kubernetes"], &file["gke"]["channel"], &file["gke"]["kmsKey"]], ["1.34", "regular", key]);
+    assert_eq!(
+        [&file["kubernetes"], &file["gke"]["channel"], &file["gke"]["kmsKey"]],
+        ["1.34", "regular", key]
+    );
     assert_eq!(file["api"], json!({"public": true, "allow": ["203.0.113.0/24"]}));
     let ports = json!(["6443/tcp", "9443/tcp", "15017/tcp", "8443/tcp"]);
     assert_eq!(file["firewall"]["webhooks"]["ports"], ports);

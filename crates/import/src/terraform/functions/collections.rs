@@ -38,7 +38,9 @@ pub(super) fn call(name: &str, arguments: &[Value], _: &Budget) -> EvalResult<Op
             Value::object(maps.collect::<EvalResult<Vec<_>>>()?.concat())
         }
 
-        ("coalesce", _) => first(name, &convert::unified(arguments), |it| *it != Value::Null && !it.is(""))?,
+        ("coalesce", _) => {
+            first(name, &convert::unified(arguments), |it| *it != Value::Null && !it.is(""))?
+        }
         ("coalescelist", _) => first(name, arguments, |it| !it.is_empty())?,
         ("compact", [items]) => Value::from(list(items)?.to_vec()).each(|it| it.unless("")),
         ("distinct", [items]) => convert::distinct(list(items)?).into(),

@@ -35,7 +35,8 @@ pub(super) const MAX_GROWTH: usize = 8;
 type Group = fn(&str, &[Value], &Budget) -> EvalResult<Option<Value>>;
 
 /// The groups that need nothing but their arguments, apart from [`TEXT_GROUPS`].
-const GROUPS: [Group; 5] = [collections::call, numbers::call, sets::call, network::call, time::call];
+const GROUPS: [Group; 5] =
+    [collections::call, numbers::call, sets::call, network::call, time::call];
 /// The groups that can turn a secret into a text in which the redactor no longer finds it.
 const TEXT_GROUPS: [Group; 5] =
     [strings::call, format::call, encoding::call, patterns::call, hashes::call];

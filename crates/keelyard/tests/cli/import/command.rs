@@ -48,7 +48,8 @@ fn the_file_from_each_fixture_passes_check() {
     let project = Project::new();
     for entry in fs_err::read_dir(repository().join("crates/import/fixtures")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        let Some((module, _)) = name.split_once('.').filter(|(_, it)| it.ends_with("tfvars")) else {
+        let Some((module, _)) = name.split_once('.').filter(|(_, it)| it.ends_with("tfvars"))
+        else {
             continue;
         };
         let flags = match module {
