@@ -45,7 +45,7 @@ impl History {
         let earlier = ends.into_iter().filter_map(|end| Some((end.previous()?, Some(end))));
         let (version, end) = ([(allowed.newest, None)].into_iter().chain(earlier))
             .map(|(version, end)| (self.original(version), end))
-            .min_by_key(|(version, _)| self.misfits(call, *version))
+            .min_by_key(|(version, _)| self.misfits(call, *version).len())
             .unwrap_or((allowed.newest, None));
         let oldest = self.original(allowed.oldest);
         let has_other_defaults =
@@ -69,8 +69,8 @@ impl History {
         self.reissues.iter().find(|(all, _)| all.contains(&version)).map_or(version, |it| it.1)
     }
 
-    /// How many inputs show that the call is not one of `version`.
-    fn misfits(&self, call: &ModuleCall, version: Version) -> usize {
+    /// The inputs which show that the call is not one of `version`.
+    pub(super) fn misfits(&self, call: &ModuleCall, version: Version) -> Vec<&'static str> {
         let all = self.inputs.iter().flat_map(|(names, range)| {
             let exists =
                 range.start <= version && (version < range.end || range.end == Version::NEWEST);
@@ -80,7 +80,7 @@ impl History {
             Some(variables) => variables.contains_key(name) != exists,
             None => !exists && *call.input(name) != Value::Null,
         };
-        all.filter(is_misfit).count()
+        all.filter(is_misfit).map(|(name, _)| name).collect()
     }
 
     /// Returns `Null` if the default is that of the newest version.

@@ -30,7 +30,7 @@ pub(super) struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub(super) fn of(call: &'a ModuleCall, history: &'static History, budget: &'a Budget) -> Self {
         let (version, doubt) = history.version_of(call);
-        Self {
+        let inputs = Self {
             call,
             budget,
             history,
@@ -39,7 +39,15 @@ impl<'a> Inputs<'a> {
             adopted: RefCell::default(),
             read: RefCell::default(),
             notes: RefCell::new(Vec::from_iter(doubt.map(|it| format!("{}: {it}", call.location)))),
+        };
+        // A copy of the module may have inputs of its own.
+        if call.variables.is_none() {
+            for name in history.misfits(call, version) {
+                let what = "is not an input of this version of the module, so check the version";
+                inputs.note(name, what);
+            }
         }
+        inputs
     }
 
     pub(super) fn is_before(&self, version: Version) -> bool {

@@ -8,6 +8,9 @@ use serde_json::Number;
 use crate::budget::{Budget, Exhausted};
 use crate::value::{UnknownCause, Value};
 
+/// From this size on, a float no longer holds every whole number.
+const INEXACT: f64 = 9_007_199_254_740_992.0;
+
 pub(super) type EvalResult<T = Value> = Result<T, EvalError>;
 
 /// `try` and `can` catch only `Invalid`. In the other cases Terraform may well compute a value.
@@ -31,6 +34,10 @@ impl From<Exhausted> for EvalError {
 impl EvalError {
     pub(super) fn too_deep() -> Self {
         Self::Unsupported("the expression is nested too deeply to evaluate".into())
+    }
+
+    fn too_many_digits() -> Self {
+        Self::Unsupported("keelyard cannot calculate exactly with a number of this size".into())
     }
 
     pub(super) fn no_element(key: &Value) -> Self {
@@ -84,8 +91,13 @@ pub(super) fn boolean(value: &Value) -> EvalResult<bool> {
 }
 
 pub(super) fn number(value: &Value) -> EvalResult<f64> {
-    let number = value.string().and_then(|it| it.parse::<f64>().ok());
-    number.filter(|it| it.is_finite()).ok_or_else(|| EvalError::expected("a number", value))
+    let text = value.string().unwrap_or_default();
+    let number = text.parse::<f64>().ok().filter(|it| it.is_finite());
+    let number = number.ok_or_else(|| EvalError::expected("a number", value))?;
+    if text.parse::<i128>().is_ok_and(|whole| number.to_string().parse() != Ok(whole)) {
+        return Err(EvalError::too_many_digits());
+    }
+    Ok(number)
 }
 
 pub(super) fn integer<T: std::str::FromStr>(value: &Value) -> EvalResult<T> {
@@ -129,6 +141,9 @@ pub(super) fn from_float(number: f64) -> EvalResult {
 /// float that is next to a short decimal gives the same result. Any other keeps its digits, so that
 /// `1 / 3 * 3` is `1`.
 pub(super) fn from_rounded(number: f64) -> EvalResult {
+    if number.is_finite() && number.abs() >= INEXACT {
+        return Err(EvalError::too_many_digits());
+    }
     let text = format!("{number:.14e}");
     let rounded = text.parse().ok().filter(|_| number.fract() != 0.0 && text.contains("000e"));
     from_float(rounded.unwrap_or(number))
@@ -245,7 +260,25 @@ pub(super) fn set(items: &[Value]) -> Value {
             size(left).unwrap_or(0.0).total_cmp(&size(right).unwrap_or(0.0))
         });
     } else {
-        items.sort_by_cached_key(Value::string);
+        items.sort_by_cached_key(|it| match it {
+            Value::Null => (true, String::new()),
+            other => (false, other.string().unwrap_or_else(|| sort_key(other))),
+        });
     }
     Value::List(items)
+}
+
+/// Terraform sorts the lists and objects in a set by this text, so `[10]` comes before `[9]`.
+fn sort_key(value: &Value) -> String {
+    let of_parts = |parts: Vec<&Value>| {
+        let parts: String = parts.into_iter().map(|it| sort_key(it) + ";").collect();
+        format!("[{parts}]")
+    };
+    match value {
+        Value::Null => "~".to_owned(),
+        Value::String(text) => format!("{text:?}"),
+        Value::List(items) => of_parts(items.iter().collect()),
+        Value::Map(members) => of_parts(sorted(members).into_iter().map(|(_, it)| it).collect()),
+        other => other.string().unwrap_or_default(),
+    }
 }

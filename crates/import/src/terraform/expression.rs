@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use hcl_edit::expr::{
-    BinaryOp, BinaryOperator, Expression, ForExpr, FuncCall, Object, ObjectKey, UnaryOperator,
+    BinaryOp, BinaryOperator, Conditional, Expression, ForExpr, FuncCall, Object, ObjectKey,
+    UnaryOperator,
 };
 use hcl_edit::{Decorated, Ident};
 
@@ -92,12 +93,21 @@ impl Evaluator<'_> {
 
     /// Charges for one step, and runs `work` one level deeper.
     pub(super) fn nested<T>(&self, work: impl FnOnce() -> EvalResult<T>) -> EvalResult<T> {
+        self.nested_by(1, work)
+    }
+
+    /// Like [`Self::nested`], for work that takes as much of the stack as several levels.
+    pub(super) fn nested_by<T>(
+        &self,
+        levels: usize,
+        work: impl FnOnce() -> EvalResult<T>,
+    ) -> EvalResult<T> {
         self.budget.charge(STEP)?;
         let depth = self.depth.get();
-        if depth >= MAX_DEPTH {
+        if depth + levels > MAX_DEPTH {
             return Err(EvalError::too_deep());
         }
-        self.depth.set(depth + 1);
+        self.depth.set(depth + levels);
         let result = work();
         self.depth.set(depth);
         result
@@ -113,10 +123,7 @@ impl Evaluator<'_> {
             Expression::Parenthesis(inner) => return self.shared(inner.inner()),
             Expression::Variable(_) => return self.traverse(expression, &[]),
             Expression::Traversal(it) => return self.traverse(&it.expr, &it.operators),
-            Expression::Conditional(it) => {
-                let holds = boolean(&self.value(&it.cond_expr)?)?;
-                return self.shared(if holds { &it.true_expr } else { &it.false_expr });
-            }
+            Expression::Conditional(it) => return self.conditional(it),
             Expression::Null(_) => Ok(Value::Null),
             Expression::Bool(literal) => Ok((*literal.value()).into()),
             Expression::Number(number) => convert::to_number(&number.value().to_string().into()),
@@ -133,6 +140,18 @@ impl Evaluator<'_> {
             Expression::ForExpr(it) => self.for_expression(it),
         };
         self.charged(value?)
+    }
+
+    fn conditional(&self, it: &Conditional) -> EvalResult<Shared> {
+        let mut branches = [&it.true_expr, &it.false_expr];
+        if !boolean(&self.value(&it.cond_expr)?)? {
+            branches.reverse();
+        }
+        let chosen = self.shared(branches[0])?;
+        // Terraform converts both branches to one type, and ignores an error in the other branch.
+        let becomes_string = matches!(*chosen, Value::Bool(_) | Value::Number(_))
+            && self.shared(branches[1]).is_ok_and(|other| other.as_str().is_some());
+        if becomes_string { self.charged(string(&chosen)?.into()) } else { Ok(chosen) }
     }
 
     fn object(&self, object: &Object) -> EvalResult {
@@ -279,7 +298,13 @@ impl Evaluator<'_> {
                     self.budget.charge_each(count, STEP)?;
                     arguments.extend((0..count).map(|position| last.clone().child(position)));
                 }
-                functions::call(name, arguments, self)
+                let result = functions::call(name, arguments, self)?;
+                // The product of lists keeps their order, but one set among them makes it a set.
+                if name == "setproduct" && call.args.iter().any(|it| self.is_set(it)) {
+                    self.budget.charge_each(result.size(), functions::MAX_GROWTH)?;
+                    return Ok(convert::set(convert::list(&result)?));
+                }
+                Ok(result)
             }
         }
     }

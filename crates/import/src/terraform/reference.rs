@@ -170,6 +170,9 @@ impl Evaluator<'_> {
                 matches!(name, "toset" | "fileset") || name.starts_with("set") && !is_of_lists
             }
             (Expression::Parenthesis(inner), _) => self.is_set(inner.inner()),
+            (Expression::Conditional(it), _) => {
+                self.is_set(&it.true_expr) || self.is_set(&it.false_expr)
+            }
             (Expression::Traversal(it), Some(scope)) if it.operators.len() == 1 => {
                 let name = name_at(&it.operators, 0).unwrap_or_default();
                 match it.expr.as_variable().map(hcl_edit::Ident::as_str) {

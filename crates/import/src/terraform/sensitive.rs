@@ -74,15 +74,20 @@ fn redactor_size_of_all(values: &Json) -> usize {
     }
 }
 
-/// Conceals the value of a `variable` or `output` block that is `sensitive` or `ephemeral`.
+/// Whether a `variable` or `output` block is `sensitive` or `ephemeral`.
+pub(super) fn is_marked(block: &Block, budget: &Budget) -> bool {
+    let mut marks = ["sensitive", "ephemeral"].iter().filter_map(|it| block.get(it));
+    marks.any(|it| constant(it, budget).is("true"))
+}
+
+/// Conceals the value of a block that [`is_marked`].
 pub(super) fn conceal_if_marked(
     block: &Block,
     address: &str,
     value: Value,
     budget: &Budget,
 ) -> Result<Value, Exhausted> {
-    let mut marks = ["sensitive", "ephemeral"].iter().filter_map(|it| block.get(it));
-    if marks.any(|it| constant(it, budget).is("true")) {
+    if is_marked(block, budget) {
         return conceal(value, &block.location, &format!("`{address}`"), budget);
     }
     Ok(value)

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use super::expression::constant;
 use super::files::{self, Attribute, Block};
 use super::folder::{Folder, files_in, is_input};
-use super::{Arguments, syntax};
+use super::{Arguments, sensitive, syntax};
 use crate::budget::Budget;
 use crate::call::Input;
 use crate::value::Value;
@@ -50,6 +50,14 @@ pub(super) fn of_root(
             && !values.contains_key(&variable.name)
         {
             values.insert(variable.name.clone(), from_text(variable, text, key, budget)?);
+        }
+        // The reason may quote a secret that was written without quotation marks.
+        if let Some(value) = values.get_mut(&variable.name)
+            && let Value::Unknown(cause) = value
+            && sensitive::is_marked(variable, budget)
+        {
+            let reason = format!("the value of `var.{}` is not a valid literal", variable.name);
+            *value = Value::unknown(&cause.location, reason);
         }
     }
     Ok(values)

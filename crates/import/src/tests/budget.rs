@@ -50,7 +50,7 @@ fn an_expression_that_multiplies_its_operands_is_refused_at_its_line() {
         "join(local.s19, local.many)",
         r#"replace(local.s19, "a", local.s19)"#,
         r#"replace(local.s19, "", local.s19)"#,
-        r#"format(replace(local.s17, "a", "%255%"))"#,
+        r#"format(replace(local.s17, "a", "%255[1]s"), "")"#,
         r#"formatlist("%s%s", local.many, local.s19)"#,
         "formatlist(local.s19, local.many)",
         r#"jsondecode("[${local.n18}${local.n18}1]")"#,

@@ -60,10 +60,10 @@ fn an_unknown_key_is_named_at_any_depth() {
         // Each flow map gets one more key in turn, unless a note names that map as a whole.
         for (at, _) in text.match_indices(": {") {
             let line = text[..at].rsplit('\n').next().unwrap_or_default();
-            if ["karpenter", "autoModeConfig", "instance"]
-                .iter()
-                .any(|it| line.trim().split(':').next() == Some(it))
-            {
+            let key = line.trim().split(':').next().unwrap_or_default();
+            let is_skipped_policy =
+                text[at..].lines().next().is_some_and(|it| it.contains("dev-*"));
+            if ["karpenter", "autoModeConfig", "instance"].contains(&key) || is_skipped_policy {
                 continue;
             }
             let after = import(&format!("{}: {{surprise: 1, {}", &text[..at], &text[at + 3..]));

@@ -39,7 +39,9 @@ fn import_each_use(project: &Project, secret: &str) {
         let expression = expression.replace('X', secret);
         project.write("main.tf", call_with_labels(&format!("result = {expression}")));
         let imported = project.import().unwrap();
-        assert!(!imported.reason_for("pools.a.labels.result").is_empty());
+        // An expression that Terraform would reject makes the whole input missing.
+        let is_missing = imported.missing.iter().any(|it| it.path.starts_with("pools.a.labels"));
+        assert!(is_missing, "{}", imported.text);
         assert!(!output(&imported).contains("anary"), "{}", imported.text);
     }
 }
@@ -99,4 +101,14 @@ fn a_malformed_variable_is_not_quoted() {
         assert_contains(&shown, "keys");
         assert!(!shown.contains("canary"), "{shown}");
     }
+}
+
+#[test]
+fn a_secret_without_quotation_marks_in_a_variables_file_is_not_shown() {
+    let project = Project::with_main(&call_with_labels("a = var.key"));
+    project.write("variables.tf", "variable \"key\" { sensitive = true }");
+    project.write("terraform.tfvars", "key = canary35");
+    let shown = output(&project.import().unwrap());
+    assert_contains(&shown, "terraform.tfvars:1: the value of `var.key` is not a valid literal");
+    assert!(!shown.contains("canary"), "{shown}");
 }

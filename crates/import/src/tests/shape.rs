@@ -71,7 +71,14 @@ fn import_call(
         Module::IgnitionKubernetes => "github.com/getamis/terraform-ignition-kubernetes",
         Module::AgonesOnEks => super::state::AGONES,
     };
-    let providers = "provider \"aws\" { region = \"us-east-1\" }";
+    let providers = r#"provider "aws" {
+        region = "us-east-1"
+        allowed_account_ids = ["111122223333"]
+        assume_role {
+          role_arn = "arn:aws:iam::111122223333:role/deploy"
+          external_id = "partner"
+        }
+    }"#;
     let main = format!("{providers}\nmodule \"a\" {{\nsource = \"{source}\"\n{arguments}\n}}");
     Project::with_main(&main).state(&state_of_call(resources)).set(set).import().unwrap()
 }
@@ -103,6 +110,9 @@ fn further_calls() -> Vec<Call> {
             ("aws_iam_role", json!({"name": "role", "permissions_boundary": "arn", "managed_policy_arns": ["arn"]})),
             ("aws_security_group", json!({"name": "ssh"})),
         ]),
+        (Module::EksNodeGroup, r#"
+            version = "0.19.0"
+            ec2_ssh_key = "ops""#, vec![]),
         (Module::GkeCluster, r#"
             name_suffix = "live"
             vpc_network = "projects/host/global/networks/vpc"

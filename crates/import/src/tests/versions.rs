@@ -103,9 +103,20 @@ fn the_installed_version_counts_only_if_the_call_allows_it() {
 
 #[test]
 fn old_inputs_show_that_the_version_is_old() {
-    let imported = import_node_group("disk_size = 20");
-    assert_eq!(defaults(&imported.checked()), of_version("0.24.0"));
-    imported.assert_note("the last version before 0.25.0");
+    // Version 1.0.0 has `disk_size`, but is older than `create_timeout`.
+    for (input, version, end) in
+        [("disk_size = 20", "1.0.0", "2.0.0"), ("create_timeout = \"1h\"", "0.24.0", "0.25.0")]
+    {
+        let imported = import_node_group(input);
+        assert_eq!(defaults(&imported.checked()), of_version(version));
+        imported.assert_note(&format!("the last version before {end}"));
+    }
+}
+
+#[test]
+fn an_input_that_the_version_lacks_gets_a_note() {
+    import_node_group("version = \"3.4.0\"\ndisk_size = 50")
+        .assert_note("main.tf:4: `disk_size` is not an input of this version of the module");
 }
 
 #[test]

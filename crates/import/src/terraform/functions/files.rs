@@ -13,6 +13,9 @@ use crate::terraform::whitespace::Indent;
 use crate::terraform::{files, syntax};
 use crate::value::Value;
 
+/// Rendering a template takes as much of the stack as several levels of an expression.
+const TEMPLATE_LEVELS: usize = 8;
+
 pub(super) fn call(
     name: &str,
     arguments: &[Value],
@@ -99,7 +102,8 @@ fn render(source: &str, text: &str, variables: &Value, evaluator: &Evaluator) ->
     let bindings =
         bindings.map(|(name, value)| (name.as_str().into(), value.clone().into())).collect();
     let attribute = &evaluator.attribute.without_lines();
-    Evaluator { scope: None, attribute, bindings, ..*evaluator }.template(&template, Indent::Keep)
+    let inner = Evaluator { scope: None, attribute, bindings, ..*evaluator };
+    inner.nested_by(TEMPLATE_LEVELS, || inner.template(&template, Indent::Keep))
 }
 
 /// The shortest path with the same meaning, found without looking at the disk.

@@ -1,10 +1,15 @@
 //! `format` and `formatlist`: <https://developer.hashicorp.com/terraform/language/functions/format>.
 
-use super::invalid;
 use super::strings::characters;
+use super::{invalid, unsupported};
 use crate::budget::{Budget, STEP};
 use crate::terraform::convert::{self, EvalError, EvalResult, integer, number, string};
 use crate::value::Value;
+
+/// Rust's formatting panics at a precision near 65535.
+const MAX_PRECISION: usize = 1000;
+/// Beyond this precision, a float has other digits than Terraform's number, unless it is whole.
+const MAX_FRACTION_PRECISION: usize = 15;
 
 pub(super) fn call(name: &str, arguments: &[Value], budget: &Budget) -> EvalResult<Option<Value>> {
     Ok(Some(match (name, arguments) {
@@ -81,7 +86,7 @@ impl<'a> Verb<'a> {
         let text = match (self.letter, value) {
             ('t', _) => return Ok(convert::boolean(value)?.to_string()),
             ('b' | 'd' | 'o' | 'x' | 'X', _) => return Ok(self.integer(integer(value)?)),
-            ('e' | 'E' | 'f' | 'g' | 'G', _) => return Ok(self.float(number(value)?)),
+            ('e' | 'E' | 'f' | 'g' | 'G', _) => return self.float(number(value)?),
             ('s', _) => self.truncated(string(value)?),
             ('q', _) => convert::to_json(&self.truncated(string(value)?).into())?,
             ('v', Value::String(text)) if !self.flags.contains('#') => text.clone(),
@@ -119,15 +124,18 @@ impl<'a> Verb<'a> {
         self.signed(number < 0, base, &digits, self.precision.is_none())
     }
 
-    fn float(&self, number: f64) -> String {
+    fn float(&self, number: f64) -> EvalResult<String> {
         let (size, precision) = (number.abs(), self.precision.unwrap_or(6));
+        if precision > if size.fract() == 0.0 { MAX_PRECISION } else { MAX_FRACTION_PRECISION } {
+            return Err(unsupported("format", "this precision"));
+        }
         let digits = match self.letter.to_ascii_lowercase() {
             'f' => format!("{size:.precision$}"),
             'e' => with_go_exponent(&format!("{size:.precision$e}")),
             _ => compact(size, self.precision),
         };
         let digits = if self.letter.is_uppercase() { digits.to_uppercase() } else { digits };
-        self.signed(number < 0.0, "", &digits, true)
+        Ok(self.signed(number < 0.0, "", &digits, true))
     }
 
     /// Adds the sign and the padding. Zeros go between the sign and the digits.

@@ -52,6 +52,14 @@ fn ones(bits: u32) -> u128 {
     u128::MAX.checked_shr(128 - bits).unwrap_or(0)
 }
 
+/// Unlike Rust, Terraform allows leading zeros in an IPv4 address, and reads them as decimal.
+fn parse_address(text: &str) -> Option<IpAddr> {
+    let octet = |it: &str| it.parse().ok().filter(|_| !it.starts_with('+'));
+    let octets = text.split('.').map(octet).collect::<Option<Vec<u8>>>();
+    let octets = octets.and_then(|it| <[u8; 4]>::try_from(it).ok());
+    octets.map(IpAddr::from).or_else(|| text.parse().ok())
+}
+
 impl Network {
     fn of(value: &Value) -> EvalResult<Self> {
         Self::parse(&string(value)?).ok_or_else(|| EvalError::expected("a CIDR range", value))
@@ -59,7 +67,7 @@ impl Network {
 
     fn parse(text: &str) -> Option<Self> {
         let (address, prefix) = text.split_once('/')?;
-        let (address, width) = match address.parse().ok()? {
+        let (address, width) = match parse_address(address)? {
             IpAddr::V4(it) => (u128::from(it.to_bits()), Ipv4Addr::BITS),
             IpAddr::V6(it) => (it.to_bits(), Ipv6Addr::BITS),
         };

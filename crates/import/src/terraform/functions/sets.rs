@@ -73,7 +73,7 @@ fn select<'a>(
 fn product(factors: &[Value], budget: &Budget) -> EvalResult {
     let mut rows = vec![Value::List(Vec::new())];
     for factor in factors {
-        let (items, mut longer) = (countable(factor)?, Vec::new());
+        let (items, mut longer) = (convert::unified(countable(factor)?), Vec::new());
         for (row, item) in rows.iter().flat_map(|row| items.iter().map(move |it| (row, it))) {
             budget.charge(STEP)?;
             let mut row = budget.copy(row)?.items();

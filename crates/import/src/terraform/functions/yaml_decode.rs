@@ -2,10 +2,11 @@
 //! <https://developer.hashicorp.com/terraform/language/functions/yamldecode>.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use granit_parser::{Event, Parser, ScalarStyle, Tag};
-use jiff::Timestamp;
 use jiff::civil::DateTime;
+use regex::Regex;
 
 use super::{invalid, unsupported};
 use crate::budget::{Budget, STEP};
@@ -110,15 +111,19 @@ fn number(text: &str) -> Option<Value> {
 
 /// Terraform rewrites a date or a time in the format of RFC 3339.
 fn timestamp(text: &str) -> Option<Value> {
-    let (date, time) = text.split_at_checked(10).filter(|(date, _)| date.contains('-'))?;
-    let offset = match time.chars().next() {
-        Some('T' | 't') if text.parse::<Timestamp>().is_ok() => {
-            &time[time.find(['Z', '+', '-'])?..]
-        }
-        None | Some(' ') if !time.contains(['Z', '+', '-']) => "",
-        _ => return None,
-    };
-    let local: DateTime = [date, time.strip_suffix(offset)?].concat().parse().ok()?;
-    let offset = if matches!(offset, "" | "+00:00") { "Z" } else { offset };
-    Some(format!("{}{offset}", local.strftime("%Y-%m-%dT%H:%M:%S")).into())
+    // A time after a `T` has an offset, and a time after a space has none.
+    const FORMS: &str = r"(?x-u) ^ (\d{4}) - (\d\d?) - (\d\d?) (?:
+        ([Tt\ ]) (\d\d?) : (\d\d?) : (\d\d?) (?: \.\d+ )? (Z | [+-] \d\d : \d\d)? )? $";
+    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(FORMS).ok());
+    // Most strings do not start like a date, and need not wait for the pattern to compile.
+    text.get(4..).filter(|it| it.starts_with('-'))?;
+    let parts = PATTERN.as_ref()?.captures(text)?;
+    let part = |index| parts.get(index).map_or("", |it| it.as_str());
+    if matches!(part(4), "T" | "t") == part(8).is_empty() {
+        return None;
+    }
+    let [month, day, hour, minute, second] = [2, 3, 5, 6, 7].map(|it| format!("{:0>2}", part(it)));
+    let local = format!("{}-{month}-{day}T{hour}:{minute}:{second}", part(1));
+    let offset = if matches!(part(8), "" | "+00:00" | "-00:00") { "Z" } else { part(8) };
+    local.parse::<DateTime>().is_ok().then(|| (local + offset).into())
 }
