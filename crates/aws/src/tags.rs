@@ -39,10 +39,28 @@ pub(crate) fn collect<'a>(
     pairs.into_iter().filter_map(pair).collect()
 }
 
-/// Whether a controller has created the resource for this cluster alone. The value `shared` does
-/// not count. eksctl goes by the same tags:
-/// <https://github.com/eksctl-io/eksctl/blob/99984ad/pkg/elb/cleanup.go>
-pub(crate) fn is_created_by_controller(Names { cluster, .. }: &Names, tags: &TagMap) -> bool {
-    tags.get(&format!("kubernetes.io/cluster/{cluster}")).is_some_and(|it| it == "owned")
-        || tags.get("elbv2.k8s.aws/cluster") == Some(cluster)
+/// Whether one of the cluster's controllers has created a load balancer or a target group.
+pub(crate) fn is_controllers_load_balancer(names: &Names, tags: &TagMap) -> bool {
+    let served = ["kubernetes.io/service-name", "kubernetes.io/ingress-name"];
+    is_created_by_controller(names, tags, served.iter().any(|it| tags.contains_key(*it)))
+}
+
+/// Whether EKS or one of the cluster's controllers has created the security group `group_name`.
+pub(crate) fn is_controllers_security_group(
+    names: &Names,
+    group_name: &str,
+    tags: &TagMap,
+) -> bool {
+    let has_own_mark = group_name.starts_with("k8s-elb-")
+        || tags.contains_key("kubernetes.io/ingress-name")
+        || tags.contains_key("aws:eks:cluster-name");
+    is_created_by_controller(names, tags, has_own_mark)
+}
+
+/// Terraform modules and eksctl also put the `owned` tag on what they create, so it counts only
+/// beside a mark that is the controller's own.
+fn is_created_by_controller(names: &Names, tags: &TagMap, has_own_mark: bool) -> bool {
+    let owned = tags.get(&format!("kubernetes.io/cluster/{}", names.cluster));
+    has_own_mark && owned.is_some_and(|it| it == "owned")
+        || tags.get("elbv2.k8s.aws/cluster") == Some(&names.cluster)
 }

@@ -16,7 +16,6 @@ use super::ec2::{guard_duty, network_interfaces};
 use super::ids;
 use super::load_balancer::LoadBalancers;
 use crate::clients::ec2::{filter, owned_by};
-use crate::tags::is_created_by_controller;
 
 pub(crate) struct Leftovers(pub(crate) Rc<ClusterVpc>);
 
@@ -24,7 +23,7 @@ impl Leftovers {
     async fn delete_security_groups(&self, job: &Job<'_>) -> Result<()> {
         let ClusterVpc { account, vpc, .. } = &*self.0;
         let mut groups = SecurityGroup::find(account, filter("vpc-id", [vpc])).await?;
-        groups.retain(|group| is_created_by_controller(&account.names, &group.tags));
+        groups.retain(|group| group.state.is_created_by_controller);
         // These groups refer to each other in their rules, which would block their deletion.
         revoke_references(
             account,

@@ -82,7 +82,7 @@ impl LoadBalancers {
                 self.classic.describe_tags().set_load_balancer_names(Some(names.to_vec()));
             let reply = request.send().await.action("elasticloadbalancing:DescribeTags")?;
             let ours_in_batch = reply.tag_descriptions().iter().filter(|it| {
-                tags::is_created_by_controller(
+                tags::is_controllers_load_balancer(
                     &self.cluster_vpc.account.names,
                     &tags::collect(it.tags().iter().map(|tag| (Some(tag.key()), tag.value()))),
                 )
@@ -101,7 +101,7 @@ impl LoadBalancers {
             let request = self.v2.describe_tags().set_resource_arns(Some(arns.to_vec()));
             let reply = request.send().await.action("elasticloadbalancing:DescribeTags")?;
             let ours_in_batch = reply.tag_descriptions().iter().filter(|it| {
-                tags::is_created_by_controller(
+                tags::is_controllers_load_balancer(
                     &self.cluster_vpc.account.names,
                     &tags::collect(it.tags().iter().map(|tag| (tag.key(), tag.value()))),
                 )

@@ -49,11 +49,11 @@ const SHORTEST_ABBREVIATION: usize = 3;
 
 pub(super) fn check(file: &Cluster, report: &mut Diagnostics) {
     let target = file.target.kind();
-    for name in file.addons.others.0.keys() {
+    for (key, settings) in &file.addons.others.0 {
         let own = Addons::keys_on(target);
         report.extend(match target {
-            TargetKind::Eks => on_eks(name, &own),
-            _ => Some(elsewhere(name, &own)),
+            TargetKind::Eks => on_eks(settings.addon_name.as_ref().unwrap_or(key), &own),
+            _ => Some(elsewhere(key, &own)),
         });
     }
 }

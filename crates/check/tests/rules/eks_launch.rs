@@ -226,6 +226,12 @@ fn api_ranges() {
 }
 
 #[test]
+fn the_key_of_an_addon_is_free_if_it_has_an_addon_name() {
+    let file = TOP.replace('$', "addons: {ours: {addonName: $}}");
+    assert_severities(&file, "unknown-addon", &["karpentr"], &[], &["metrics-server"]);
+}
+
+#[test]
 fn addon_names() {
     let file = TOP.replace('$', "addons: {$: {}}");
     assert_severities(

@@ -14,12 +14,12 @@ use super::network_interfaces;
 use super::rule::Rule;
 use super::vpc::LiveVpc;
 use crate::account::Account;
-use crate::clients::ec2::filter;
+use crate::clients::ec2::{filter, tag_map};
 use crate::clients::eks::cluster::LiveCluster;
 use crate::errors::{IfFound, WithAction, required};
 use crate::kinds::ids;
 use crate::kinds::link::Link;
-use crate::tags::{Tags, is_created_by_controller};
+use crate::tags::{Tags, is_controllers_security_group};
 
 /// The name in plans of the control plane's security group.
 pub(crate) const API: &str = "api";
@@ -42,6 +42,7 @@ pub(crate) struct State {
     pub(crate) vpc: String,
     pub(crate) ingress: BTreeSet<Rule>,
     pub(crate) egress: BTreeSet<Rule>,
+    pub(crate) is_created_by_controller: bool,
     is_for_nodes: bool,
     is_adopted: bool,
 }
@@ -102,12 +103,18 @@ impl Resource for SecurityGroup {
         let groups =
             pages.items().send().try_collect().await.action("ec2:DescribeSecurityGroups")?;
         let live = groups.iter().map(|group| {
+            let name = group.group_name().unwrap_or_default();
             let state = State {
                 vpc: group.vpc_id.clone().unwrap_or_default(),
                 ingress: Rule::all_of(group.ip_permissions()),
                 egress: Rule::all_of(group.ip_permissions_egress()),
-                is_for_nodes: group.group_name() != Some(&account.names.security_group(API)),
-                is_adopted: !account.names.is_unique(group.group_name().unwrap_or_default()),
+                is_created_by_controller: is_controllers_security_group(
+                    &account.names,
+                    name,
+                    &tag_map(group.tags()),
+                ),
+                is_for_nodes: name != account.names.security_group(API),
+                is_adopted: !account.names.is_unique(name),
             };
             Live::new(group.group_id(), group.tags(), state)
         });
@@ -203,7 +210,7 @@ impl Resource for SecurityGroup {
         network_interfaces::delete_detached(account, vec![filter("group-id", [&current.id])])
             .await?;
         let mut others = Self::find(account, filter("vpc-id", [&current.state.vpc])).await?;
-        others.retain(|group| is_created_by_controller(&account.names, &group.tags));
+        others.retain(|group| group.state.is_created_by_controller);
         revoke_references(account, &others, &[&current.id]).await?;
         let request = account.ec2.delete_security_group().group_id(&current.id);
         let outcome = request.send().await.action("ec2:DeleteSecurityGroup").if_found();

@@ -32,10 +32,11 @@ pub(super) fn act_as_controllers(project: &OnAws, cluster: &str) {
     };
     let (classic, v2) = (group("k8s-elb", &owned), group("k8s-traffic", &by_v2));
     let name = format!("of-{cluster}");
+    let of_service = json!([owned[0], {"Key": "kubernetes.io/service-name", "Value": "shop/web"}]);
     let listener = json!({"Protocol": "TCP", "LoadBalancerPort": 80, "InstancePort": 30080});
     project.call(
         "elasticloadbalancing:CreateLoadBalancer",
-        json!({"LoadBalancerName": name, "Listeners": [listener], "Subnets": subnets, "SecurityGroups": [classic], "Tags": owned}),
+        json!({"LoadBalancerName": name, "Listeners": [listener], "Subnets": subnets, "SecurityGroups": [classic], "Tags": of_service}),
     );
     project.call(
         "elasticloadbalancingv2:CreateLoadBalancer",
@@ -79,6 +80,21 @@ fn only_the_resources_of_this_clusters_controllers_are_deleted() {
     project.apply();
     let applied = project.cloud.inventory();
     act_as_controllers(&project, "dev2");
+    // Terraform modules and eksctl put the cluster's tag on their own resources.
+    let owned = tags("kubernetes.io/cluster/dev", "owned");
+    let tagged = json!([{"ResourceType": "security-group", "Tags": owned}]);
+    project.call(
+        "ec2:CreateSecurityGroup",
+        json!({"VpcId": existing.vpc, "GroupName": "k8s-node", "Description": "a", "TagSpecifications": tagged}),
+    );
+    project.call(
+        "elasticloadbalancingv2:CreateLoadBalancer",
+        json!({"Name": "front", "Subnets": existing.private, "Tags": owned}),
+    );
+    project.call(
+        "elasticloadbalancingv2:CreateTargetGroup",
+        json!({"Name": "front", "VpcId": existing.vpc, "Protocol": "HTTP", "Port": 80, "Tags": owned}),
+    );
     rest.extend(project.cloud.inventory().into_iter().filter(|item| !applied.contains(item)));
     rest.sort_unstable();
     act_as_controllers(&project, "dev");

@@ -78,5 +78,5 @@ pool:
     - {eks: {os: bottlerocket, imageId: $image, userData: "[settings]\nmotd = \"hello\"\n"}}
     - {maxPods: 20, eks: {os: al2, beforeJoin: echo before, afterJoin: "echo after\n", bootstrapFlags: {use-max-pods: "false"}}}
     - {kubelet: {flags: {v: "2"}}, eks: {os: windows-2022-core, beforeJoin: "Write-Host 'it''s'\n", afterJoin: echo <b>}}
-    - {eks: {os: custom, imageId: $image, userData: {base64: /wAB}}}
+    - {disk: null, eks: {os: custom, imageId: $image, userData: {base64: /wAB}}}
     - {eks: {amiType: BOTTLEROCKET_x86_64_FIPS}}

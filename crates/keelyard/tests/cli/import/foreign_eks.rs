@@ -199,7 +199,7 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
     let plain = project.template("plain-2");
     assert_eq!(
         (&plain["KeyName"], &plain["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"]),
-        (&json!("ops"), &json!(50))
+        (&json!("ops"), &json!("50"))
     );
     let rules = project.ingress_rules(&project.id("security-group", "pool-plain"));
     assert!(rules.len() == 1 && rules[0].starts_with("22-22/tcp from sg-"), "{rules:?}");
@@ -258,7 +258,9 @@ fn every_setting_of_a_pool_without_a_template_is_checked_and_then_takes_effect()
     for (from, to, _) in edits {
         project.change(from, to);
         project.change("cloudName: plain", "cloudName: plain\n    rollout: {strategy: cloud}");
-        assert_eq!(project.plan(), ["create security-group pool-plain", "replace pool plain"]);
+        let plan = project.plan();
+        let steps: Vec<_> = plan.iter().filter_map(|it| it.split(';').next()).collect();
+        assert_eq!(steps, ["create security-group pool-plain", "replace pool plain"]);
         project.write("keelyard.yaml", &file);
     }
 }

@@ -15,7 +15,7 @@ name: dev
 kubernetes: '1.34'
 eks: {region: us-east-1}
 access:
-  reviewers: {principals: ['arn:aws:iam::123456789012:role/dev'], level: plan, namespaces: [shop]}
+  reviewers: {principals: ['arn:aws:iam::123456789012:role/dev'], level: view, namespaces: [shop]}
 namespaces:
   shop:
     labels: {team: web}
@@ -92,7 +92,7 @@ fn a_release_is_adopted_with_its_cluster_once_its_chart_is_known() {
     let notes = project.import_running("");
     assert!(
         notes.contains(
-            "Helm does not record which repository a chart is from; add `--set charts.web.repo="
+            "Helm does not record which repository a chart is from; add `--set 'charts.web.repo="
         ),
         "{notes}"
     );
