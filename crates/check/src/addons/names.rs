@@ -49,7 +49,7 @@ const SHORTEST_ABBREVIATION: usize = 3;
 
 pub(super) fn check(file: &Cluster, report: &mut Diagnostics) {
     let target = file.target.kind();
-    for (key, settings) in &file.addons.others.0 {
+    for (key, settings) in file.addons.others.0.iter() {
         let own = Addons::keys_on(target);
         report.extend(match target {
             TargetKind::Eks => on_eks(settings.addon_name.as_ref().unwrap_or(key), &own),
