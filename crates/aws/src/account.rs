@@ -63,13 +63,13 @@ impl Account {
         }
     }
 
-    /// The same account and region, for reading the cluster `name`.
-    pub(crate) fn of_cluster(&self, name: &str) -> Self {
-        Self::new(
-            Names::new(name, &self.names.region, None),
-            self.config.clone(),
-            self.prices.today,
-        )
+    /// The same account and region, once for reading each of its other clusters.
+    pub(crate) async fn other_clusters(&self) -> Result<Vec<Self>> {
+        let pages = self.eks.list_clusters().into_paginator();
+        let names = pages.items().send().try_collect().await.action("eks:ListClusters")?;
+        let others = names.iter().filter(|it| **it != self.names.cluster);
+        let others = others.map(|name| Names::new(name, &self.names.region, None));
+        Ok(others.map(|names| Self::new(names, self.config.clone(), self.prices.today)).collect())
     }
 
     pub(crate) async fn caller(&self) -> Result<&Caller> {

@@ -57,10 +57,12 @@ pub(crate) fn is_controllers_security_group(
     is_created_by_controller(names, tags, has_own_mark)
 }
 
-/// Terraform modules and eksctl also put the `owned` tag on what they create, so it counts only
-/// beside a mark that is the controller's own.
+/// Terraform modules, eksctl and users also put a cluster's tags on what they create, so these count
+/// only beside a mark that is the controller's own.
 fn is_created_by_controller(names: &Names, tags: &TagMap, has_own_mark: bool) -> bool {
     let owned = tags.get(&format!("kubernetes.io/cluster/{}", names.cluster));
+    let names_its_purpose = |key: &String| key.contains(".k8s.aws") && key.ends_with("/resource");
     has_own_mark && owned.is_some_and(|it| it == "owned")
         || tags.get("elbv2.k8s.aws/cluster") == Some(&names.cluster)
+            && tags.keys().any(names_its_purpose)
 }

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
-use keelyard_redact::{RedactionLevel, redact};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use keelyard_redact::{RedactionLevel, redact, script_has_secret};
 use keelyard_spec::MAX_FILE_SIZE;
 
 use crate::budget::{Budget, Exhausted, STEP};
@@ -202,12 +203,23 @@ fn render(file: &Value) -> Result<String> {
     })
 }
 
+const SCRIPTS: [&str; 3] = ["beforeJoin", "afterJoin", "userData"];
+
 /// Replaces each string that contains a known secret by an unknown value. This catches copies of a secret
 /// that Terraform has not marked as sensitive.
 fn conceal_secrets(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(conceal_secrets),
-        Value::Map(members) => members.iter_mut().for_each(|(_, it)| conceal_secrets(it)),
+        Value::Map(members) => {
+            for (key, it) in members {
+                if SCRIPTS.contains(&key.as_str())
+                    && script_in(it).is_some_and(|it| script_has_secret(&it))
+                {
+                    *it = Value::unknown("the import", "this script appears to hold a secret");
+                }
+                conceal_secrets(it);
+            }
+        }
         Value::String(_) if value.contains_secret() => {
             *value = Value::unknown("the import", "this value contains a secret");
         }
@@ -218,6 +230,14 @@ fn conceal_secrets(value: &mut Value) {
         }
         _ => {}
     }
+}
+
+/// The text of a script, which `userData` may also give in base64.
+fn script_in(setting: &Value) -> Option<String> {
+    setting.string().or_else(|| {
+        let bytes = BASE64_STANDARD.decode(setting["base64"].as_str()?).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    })
 }
 
 pub(crate) fn child_path(path: &str, key: &str) -> String {

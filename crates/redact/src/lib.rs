@@ -120,6 +120,13 @@ pub fn redact(text: &str, level: RedactionLevel) -> String {
     known().redact(text, level)
 }
 
+/// Whether a shell script spells out a secret. One that it reads from a variable or a command does not
+/// count.
+pub fn script_has_secret(script: &str) -> bool {
+    let found = find(script, RedactionLevel::ExternalOutput);
+    found.into_iter().any(|it| !script[it].trim_start_matches(['"', '\'']).starts_with(['$', '`']))
+}
+
 /// The byte ranges of the secrets in `text`, sorted and without overlaps.
 fn find(text: &str, level: RedactionLevel) -> Vec<Range<usize>> {
     known().find(text, level)
@@ -129,4 +136,29 @@ fn known() -> MutexGuard<'static, KnownSecrets> {
     // A panic cannot leave the set inconsistent, and the panic's own message must still be
     // redacted.
     KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::script_has_secret;
+
+    #[test]
+    fn a_script_has_a_secret_only_if_it_spells_one_out() {
+        for template in [
+            "export DB_PASSWORD=VALUE",
+            "docker login -u ann -p VALUE registry.example.com",
+            "docker login --password VALUE",
+            "echo VALUE | docker login --password-stdin",
+            "curl -fsS -u ann:VALUE https://example.com",
+            "echo \"ec2-user:VALUE\" | sudo chpasswd",
+            "sshpass -p VALUE ssh a",
+            "amazon-ssm-agent -register -code VALUE -id 1",
+        ] {
+            for (value, is_secret) in [("lantern", true), ("$GIVEN", false), ("$(cat a)", false)] {
+                let script = template.replace("VALUE", value);
+                assert_eq!(script_has_secret(&script), is_secret, "{script}");
+            }
+        }
+        assert!(!script_has_secret("mkdir -p /data; curl -o a https://example.com:8443"));
+    }
 }

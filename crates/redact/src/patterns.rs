@@ -37,6 +37,15 @@ static TOKEN: Pattern = LazyLock::new(|| {
         r"|((?:AKIA|ASIA|AIza|gh[opsur]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|eyJ)[A-Za-z0-9_.-]{12,})",
     ))
 });
+/// A password that a well-known command takes without a word such as `password` before it.
+static COMMAND: Pattern = LazyLock::new(|| {
+    compile(concat!(
+        r"(?:\blogin|\bsshpass|\bmysql)\b[^\n|;&]*? -p[ =]?(\S+)",
+        r"|\bcurl\b[^\n|;&]*? (?:-u|--user)[ =]?[^\s:]*:(\S+)",
+        r"|\bamazon-ssm-agent\b[^\n|;&]*? -code[ =](\S+)",
+        r"|\becho (?:-\w+ )?(?:[^\s:|]*:)?([^\n|]+?) *\|[^\n|]*(?:\b(?:ch)?passwd|--password-stdin)\b",
+    ))
+});
 static LONG_WORD: Pattern = LazyLock::new(|| compile(r"[A-Za-z0-9+]{24,}[A-Za-z0-9+/]*=*"));
 
 fn compile(pattern: &str) -> Regex {
@@ -53,7 +62,9 @@ pub(crate) fn find(text: &str, level: RedactionLevel) -> Vec<Range<usize>> {
         ranges.extend(groups(&PRIVATE_KEY, text));
     }
     if level >= RedactionLevel::ExternalOutput {
-        ranges.extend(groups(&TOKEN, text).chain(assigned(text, level)));
+        ranges.extend(
+            groups(&TOKEN, text).chain(groups(&COMMAND, text)).chain(assigned(text, level)),
+        );
     }
     if level >= RedactionLevel::FreeText {
         ranges.extend(opaque_words(text));

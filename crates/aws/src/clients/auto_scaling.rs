@@ -11,6 +11,7 @@ use crate::tags::{self, Retag, TagMap};
 pub(crate) const REBALANCING: &str = "AZRebalance";
 const NAMES_PER_CALL: usize = 50;
 const TAGS_PER_CALL: usize = 25;
+const ATTACHMENTS_PER_CALL: usize = 10;
 
 #[derive(Clone)]
 pub(crate) struct AutoScalingGroup {
@@ -21,6 +22,10 @@ pub(crate) struct AutoScalingGroup {
     pub(crate) instances: Vec<String>,
     /// Whether the group terminates instances to balance its Availability Zones.
     pub(crate) rebalances: bool,
+    /// The ARNs of the target groups with which the group registers its instances.
+    pub(crate) target_groups: Vec<String>,
+    /// The names of the Classic Load Balancers with which the group registers its instances.
+    pub(crate) load_balancers: Vec<String>,
 }
 
 impl AutoScalingGroup {
@@ -55,6 +60,8 @@ impl AutoScalingGroup {
                     .suspended_processes()
                     .iter()
                     .all(|it| it.process_name() != Some(REBALANCING)),
+                target_groups: group.target_group_arns.unwrap_or_default(),
+                load_balancers: group.load_balancer_names.unwrap_or_default(),
                 name: group.auto_scaling_group_name?,
             })
         });
@@ -70,6 +77,48 @@ impl AutoScalingGroup {
         let all = pages.items().send().try_collect().await;
         let all = all.action("autoscaling:DescribeAutoScalingGroups")?;
         Ok(all.into_iter().filter_map(|it| it.auto_scaling_group_name).collect())
+    }
+
+    /// The ids of the launch templates that the region's groups use, apart from the groups `except`.
+    pub(crate) async fn templates_in_use(
+        account: &Account,
+        except: &[&String],
+    ) -> Result<Vec<String>> {
+        let pages = account.auto_scaling.describe_auto_scaling_groups().into_paginator();
+        let all = pages.items().send().try_collect().await;
+        let mut all = all.action("autoscaling:DescribeAutoScalingGroups")?;
+        all.retain(|it| it.auto_scaling_group_name.as_ref().is_none_or(|it| !except.contains(&it)));
+        let templates = all.iter().flat_map(|group| {
+            let mixed = group.mixed_instances_policy().and_then(|it| it.launch_template());
+            let overrides = mixed.into_iter().flat_map(|it| it.overrides());
+            (overrides.map(|it| it.launch_template_specification())).chain([
+                group.launch_template(),
+                mixed.and_then(|it| it.launch_template_specification()),
+            ])
+        });
+        Ok(templates.filter_map(|it| it?.launch_template_id.clone()).collect())
+    }
+
+    /// The target groups and the Classic Load Balancers.
+    pub(crate) fn attachments(&self) -> impl Iterator<Item = &String> {
+        self.target_groups.iter().chain(&self.load_balancers)
+    }
+
+    /// Attaches the target groups and load balancers of `other`. Attaching one twice does no harm.
+    pub(crate) async fn attach_like(&self, account: &Account, other: &Self) -> Result<()> {
+        for arns in other.target_groups.chunks(ATTACHMENTS_PER_CALL) {
+            let request = (account.auto_scaling.attach_load_balancer_target_groups())
+                .auto_scaling_group_name(&self.name)
+                .set_target_group_arns(Some(arns.to_vec()));
+            request.send().await.action("autoscaling:AttachLoadBalancerTargetGroups")?;
+        }
+        for names in other.load_balancers.chunks(ATTACHMENTS_PER_CALL) {
+            let request = (account.auto_scaling.attach_load_balancers())
+                .auto_scaling_group_name(&self.name)
+                .set_load_balancer_names(Some(names.to_vec()));
+            request.send().await.action("autoscaling:AttachLoadBalancers")?;
+        }
+        Ok(())
     }
 
     /// New instances inherit each tag for which `propagates` holds.

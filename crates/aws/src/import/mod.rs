@@ -12,6 +12,7 @@ mod identities;
 mod network;
 mod observed;
 mod pools;
+mod referred_template;
 mod roles;
 mod tags;
 mod template;

@@ -11,7 +11,7 @@ use super::roles::Roles;
 use super::{Claim, Scope};
 use crate::account::Account;
 use crate::clients::auto_scaling::AutoScalingGroup;
-use crate::clients::ec2::owned_by;
+use crate::clients::ec2::{filter, owned_by};
 use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::eks::node_group::NodeGroup;
 use crate::errors::WithAction;
@@ -43,6 +43,8 @@ pub(super) struct Observed {
     pub(super) oidc_provider: Option<LiveOidcProvider>,
     /// The security groups that keelyard owns.
     pub(super) security_groups: Vec<Live<security_group::State>>,
+    /// The ids of the security groups that have the cluster's tag.
+    pub(super) tagged_security_groups: Vec<String>,
     /// The public key of each key pair that keelyard owns, by the key pair's name.
     pub(super) public_keys: BTreeMap<String, String>,
     pub(super) fargate_profiles: Vec<String>,
@@ -88,6 +90,8 @@ impl Observed {
                 cluster.fargate_profiles(account),
                 AutoScalingGroup::names_in_cluster(account),
             )?;
+        let cluster_tag = filter("tag-key", [format!("kubernetes.io/cluster/{}", cluster.name)]);
+        let tagged = SecurityGroup::find(account, cluster_tag).await?;
         let is_managed =
             |name: &String| groups.iter().any(|it| it.auto_scaling_group_names.contains(name));
         Ok(Self {
@@ -105,6 +109,7 @@ impl Observed {
             roles,
             oidc_provider,
             security_groups,
+            tagged_security_groups: tagged.into_iter().map(|it| it.id).collect(),
             public_keys,
             fargate_profiles,
         })

@@ -8,12 +8,12 @@ use keelyard_engine::Result;
 use keelyard_engine::waiting::read_concurrently;
 use serde_json::{Value, json};
 
+use super::pools::without_terraform_suffix;
 use super::{Claim, Importer, Scope};
 use crate::account::Account;
 use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::eks::node_group::NodeGroup;
 use crate::clients::iam::role_name;
-use crate::errors::WithAction;
 use crate::kinds::pod_identity::LiveAssociation;
 use crate::kinds::role::{self, LiveRole};
 use crate::kinds::trust_policy::{Trusted, web_identity};
@@ -92,12 +92,16 @@ impl Roles {
     }
 }
 
-/// Whether the role's name or a tag says that it was made for `cluster`, and it was not last used in
-/// another region.
+/// Whether the role's name or a tag says that it was made for `cluster`. A cluster of the same name in
+/// another region may share a role, unless the role's name has the region or is generated.
 fn is_named_after(role: &LiveRole, cluster: &LiveCluster, account: &Account) -> bool {
     let is_named = format!("-{}-", role.name).contains(&format!("-{}-", cluster.name))
         || role.tags.values().any(|it| *it == cluster.name);
-    is_named && role.last_region.as_deref().is_none_or(|it| it == account.names.region.as_str())
+    let region = account.names.region.as_str();
+    let is_unique = role.name.contains(region)
+        || role.name.starts_with("eksctl-")
+        || without_terraform_suffix(&role.name) != role.name;
+    is_named && is_unique && role.last_region.as_deref().is_none_or(|it| it == region)
 }
 
 /// The ARNs of the roles that trust the cluster's OIDC provider.
@@ -109,11 +113,8 @@ async fn trusting(account: &Account, cluster: &LiveCluster) -> Result<Vec<String
 /// The ARNs of the roles that the region's other clusters have for their control planes, node groups
 /// and Pod Identity associations.
 async fn used_by_other_clusters(account: &Account) -> Result<Vec<String>> {
-    let pages = account.eks.list_clusters().into_paginator();
-    let names = pages.items().send().try_collect().await.action("eks:ListClusters")?;
-    let others = names.iter().filter(|it| **it != account.names.cluster);
-    let each = read_concurrently(others.map(async |name| {
-        let other = &account.of_cluster(name);
+    let others = account.other_clusters().await?;
+    let each = read_concurrently(others.iter().map(async |other| {
         let (cluster, groups, associations) = futures::try_join!(
             LiveCluster::read(other),
             NodeGroup::all(other),

@@ -1,7 +1,8 @@
 //! The tags of the file, and of its pools.
 
+use keelyard_cloud::sorted;
 use keelyard_cloud::tags::recorded;
-use keelyard_spec::eks::TagHolder;
+use keelyard_spec::eks::{TagHolder, is_tag_text};
 
 use super::observed::ObservedPool;
 use super::{Claim, Importer};
@@ -45,40 +46,93 @@ impl Importer<'_> {
         }
         // These tags go on every resource, and must overwrite nothing there.
         let mut tags = self.live.cluster.tags.clone();
+        let unwritable: Vec<_> =
+            self.live.pools.iter().flat_map(|it| self.unwritable_tags(it)).collect();
         tags.retain(|key, value| {
             let mut values = self.tags_of_resources().filter_map(|it| it.get(key));
-            key != "Name" && !is_of_a_tool(key) && values.all(|it| it == value)
+            key != "Name"
+                && !is_of_a_tool(key)
+                && !unwritable.contains(key)
+                && values.all(|it| it == value)
         });
         tags
     }
 
-    pub(super) fn tags_of_pool(
-        &self,
-        ObservedPool { name, group, parts }: &ObservedPool,
-    ) -> TagMap {
+    /// The tags that a user has chosen, among `tags` of a node group or of one of its parts.
+    fn chosen(&self, mut tags: TagMap) -> TagMap {
+        let cluster = &self.names.cluster;
+        let of_eks = [
+            "k8s.io/cluster-autoscaler/enabled".to_owned(),
+            format!("k8s.io/cluster-autoscaler/{cluster}"),
+            format!("kubernetes.io/cluster/{cluster}"),
+        ];
+        tags.retain(|key, _| {
+            !is_of_a_tool(key) && !of_eks.contains(key) && TagHolder::Pool.takes(key)
+        });
+        tags
+    }
+
+    /// The tags that the pool's launch template gives each type of resource.
+    fn launched_tags(&self, pool: &ObservedPool) -> Vec<TagMap> {
+        let template = pool.parts.template_version.iter();
+        let specifications = template.flat_map(|it| it.data.tag_specifications());
+        specifications.map(|it| self.chosen(tag_map(it.tags()))).collect()
+    }
+
+    /// The tags of the node group, of what its template launches, and of its Auto Scaling groups.
+    fn tags_of_parts(&self, pool: &ObservedPool) -> Vec<TagMap> {
+        let of_groups =
+            pool.parts.auto_scaling_groups.iter().map(|it| self.chosen(it.tags.clone()));
+        let of_group = self.chosen(pool.group.tags.clone());
+        [of_group].into_iter().chain(self.launched_tags(pool)).chain(of_groups).collect()
+    }
+
+    /// The keys that `eks.tags` cannot have. A pool has one value for all of its parts, and it always
+    /// has a `Name`.
+    fn unwritable_tags(&self, pool: &ObservedPool) -> Vec<String> {
+        let parts = self.tags_of_parts(pool);
+        let unwritable = parts.iter().flatten().filter(|(key, value)| {
+            let mut values = parts.iter().filter_map(|it| it.get(*key));
+            !is_tag_text(key)
+                || !is_tag_text(value)
+                || *key != "Name" && values.any(|it| it != *value)
+        });
+        sorted(unwritable.map(|(key, _)| key))
+    }
+
+    /// Whether a template of keelyard's can tag what it launches as the pool's own template does.
+    pub(super) fn can_write_tags_of(&self, pool: &ObservedPool) -> bool {
+        let (launched, unwritable) = (self.launched_tags(pool), self.unwritable_tags(pool));
+        launched
+            .iter()
+            .all(|tags| *tags == launched[0] && !unwritable.iter().any(|it| tags.contains_key(it)))
+    }
+
+    fn tags_to_adopt(&self, pool: &ObservedPool) -> TagMap {
+        let unwritable = self.unwritable_tags(pool);
+        if !unwritable.is_empty() {
+            self.note(format!(
+                "the pool {} leaves out tags that differ between its parts or that not every AWS service accepts, so a new node group gets only those of them that its launch template has: {}",
+                pool.name,
+                unwritable.join(", ")
+            ));
+        }
+        // A tag that the template gives only some resources must not spread to the others.
+        let launched = self.launched_tags(pool);
+        let is_partial = |key: &String| {
+            let holders = launched.iter().filter(|it| it.contains_key(key)).count();
+            key != "Name" && (1..launched.len()).contains(&holders)
+        };
+        let all = self.tags_of_parts(pool).into_iter().flatten();
+        all.filter(|(key, _)| !unwritable.contains(key) && !is_partial(key)).collect()
+    }
+
+    pub(super) fn tags_of_pool(&self, pool: &ObservedPool) -> TagMap {
+        let ObservedPool { name, group, .. } = pool;
         let mut tags = if self.scope.owns(&group.tags) {
             recorded(&group.tags)
         } else {
-            // The Auto Scaling group's tags override the launch template's on an instance.
-            let specifications =
-                parts.template_version.iter().flat_map(|it| it.data.tag_specifications());
-            let mut specifications: Vec<_> = specifications.collect();
-            specifications
-                .sort_by_key(|it| it.resource_type().is_some_and(|it| it.as_str() == "instance"));
-            let of_template = specifications.into_iter().flat_map(|it| tag_map(it.tags()));
-            let of_groups = parts.auto_scaling_groups.iter().flat_map(|it| it.tags.clone());
-            let mut tags: TagMap =
-                group.tags.clone().into_iter().chain(of_template).chain(of_groups).collect();
-            let cluster = &self.names.cluster;
-            let of_eks = [
-                "k8s.io/cluster-autoscaler/enabled".to_owned(),
-                format!("k8s.io/cluster-autoscaler/{cluster}"),
-                format!("kubernetes.io/cluster/{cluster}"),
-            ];
-            tags.retain(|key, _| {
-                !is_of_a_tool(key) && !of_eks.contains(key) && TagHolder::Pool.takes(key)
-            });
-            tags
+            self.tags_to_adopt(pool)
         };
         let shared = self.shared_tags();
         let is_generated = |key: &str| match key

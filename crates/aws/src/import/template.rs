@@ -2,8 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use keelyard_cloud::unless_empty;
-use keelyard_redact::{RedactionLevel, redact};
-use keelyard_spec::eks::{AmiType, Family, Os, UserData};
+use keelyard_redact::script_has_secret;
+use keelyard_spec::eks::{AmiType, Family, Os};
 use keelyard_spec::{Cluster, missing, overlay};
 use serde_json::{Map, Value, json};
 
@@ -12,7 +12,6 @@ use super::observed::ObservedPool;
 use crate::kinds::ec2::security_group::SecurityGroup;
 use crate::kinds::pool::{
     BOTTLEROCKET_ROOT, DISK_SIZE, DISK_TYPE, Origin, TAGGED_BY_DEFAULT, TemplateVersion, device_in,
-    without_setting,
 };
 use crate::user_data::{self, JoinParams};
 
@@ -43,7 +42,8 @@ impl Importer<'_> {
     pub(super) fn launch_settings(&self, pool: &ObservedPool) -> Value {
         let mut settings = json!({"eks": self.image(pool)});
         let template = pool.parts.template_version.as_ref();
-        match (template.filter(|it| self.describes(pool, it)), &pool.group.template) {
+        let reason = self.reason_to_refer(pool);
+        match (template.filter(|_| reason.is_none()), &pool.group.template) {
             (Some(template), _) => {
                 for part in [
                     self.boot(pool, template),
@@ -54,63 +54,24 @@ impl Importer<'_> {
                 }
             }
             (None, Some(named)) => {
+                if let Some(reason) = reason {
+                    self.note(format!(
+                        "the launch template {} of the pool {} is only referred to, because {reason}",
+                        named.id, pool.name
+                    ));
+                }
                 let version = named.version.parse::<u32>().ok();
                 settings["eks"]["launchTemplate"] = json!({"id": named.id, "version": version});
             }
             (None, None) => {}
         }
+        if template.is_some_and(|it| it.origin == Origin::Foreign && it.ami_id.is_some()) {
+            self.note(format!(
+                "the pool {} has an AMI of its own, so an upgrade of the cluster leaves its nodes as they are until you name a newer AMI",
+                pool.name
+            ));
+        }
         settings
-    }
-
-    /// Whether settings can stand for all of `template`. If not, the file names the template, so
-    /// that the pool's later generations lose nothing.
-    fn describes(&self, pool: &ObservedPool, template: &TemplateVersion) -> bool {
-        let Some(named) =
-            pool.group.template.as_ref().filter(|_| template.origin == Origin::Foreign)
-        else {
-            return true;
-        };
-        let members = without_setting(&template.data);
-        let own_volumes = [
-            self.family(pool).main_disk().map(|it| it.0),
-            Some(BOTTLEROCKET_ROOT).filter(|_| self.family(pool) == Family::Bottlerocket),
-        ];
-        let mut devices = template.data.block_device_mappings().iter();
-        let has_sizeless_volume = devices.any(|device| {
-            device.ebs().is_some_and(|it| it.volume_size.is_none() && it.snapshot_id.is_none())
-                && !own_volumes.contains(&device.device_name())
-        });
-        let reason = if !members.is_empty() {
-            format!("no setting covers its {}", members.join(", "))
-        } else if has_sizeless_volume {
-            "one of its volumes takes its size from the AMI".to_owned()
-        } else if template.user_data.len() > UserData::LARGEST
-            || self.may_have_secret(&template.user_data)
-        {
-            "its user data may hold a secret".to_owned()
-        } else {
-            return true;
-        };
-        self.note(format!(
-            "the launch template {} of the pool {} is only referred to, because {reason}",
-            named.id, pool.name
-        ));
-        false
-    }
-
-    fn may_have_secret(&self, user_data: &[u8]) -> bool {
-        let Ok(text) = str::from_utf8(user_data) else { return true };
-        // The cluster's own details and the MIME boundary look like tokens, and are not secret.
-        let cluster = &self.live.cluster;
-        let boundary = text.split("boundary=").nth(1).and_then(|it| it.lines().next());
-        let public = [
-            cluster.ca.as_deref(),
-            cluster.url.as_deref(),
-            boundary.map(|it| it.trim().trim_matches('"')),
-        ];
-        let public = public.into_iter().flatten().filter(|it| !it.is_empty());
-        let text = public.fold(text.to_owned(), |text, it| text.replace(it, ""));
-        redact(&text, RedactionLevel::FreeText) != text
     }
 
     fn image(&self, pool: &ObservedPool) -> Value {
@@ -170,7 +131,7 @@ impl Importer<'_> {
         };
         for key in ["beforeJoin", "afterJoin", "userData"] {
             let script = settings["eks"][key].as_str();
-            if script.is_some_and(|it| redact(it, RedactionLevel::ExternalOutput) != it) {
+            if script.is_some_and(script_has_secret) {
                 let source = format!("the launch template of the pool {}", pool.name);
                 settings["eks"][key] =
                     missing::value(&source, "this text appears to hold a secret");
@@ -218,7 +179,8 @@ impl Importer<'_> {
         let usual = keelyard_cloud::sorted(
             TAGGED_BY_DEFAULT.map(keelyard_spec::eks::TaggedResource::as_str),
         );
-        if template.origin != Origin::Managed || eks["tagResources"] == json!(usual) {
+        let is_untagged = template.origin != Origin::Managed && eks["tagResources"] == json!([]);
+        if is_untagged || eks["tagResources"] == json!(usual) {
             eks["tagResources"] = Value::Null;
         }
         let types = &self.live.instance_types;

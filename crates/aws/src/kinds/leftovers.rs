@@ -6,32 +6,48 @@
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use keelyard_engine::{Consequences, Diff, Found, Inputs, Job, Kind, Listing, Policy, Result};
+use keelyard_engine::{
+    Consequences, Diff, Found, Inputs, Job, Kind, Listing, Ownership, Policy, Result,
+};
 
 use super::cluster_vpc::ClusterVpc;
-use super::ec2::kind::{DELETE_TIMEOUT, Resource};
-use super::ec2::security_group::{SecurityGroup, revoke_references};
+use super::ec2::kind::{DELETE_TIMEOUT, Live, Resource};
+use super::ec2::security_group::{SecurityGroup, State, revoke_references};
 use super::ec2::vpc::Vpc;
 use super::ec2::{guard_duty, network_interfaces};
 use super::ids;
 use super::load_balancer::LoadBalancers;
 use crate::clients::ec2::{filter, owned_by};
+use crate::tags::ownership;
 
 pub(crate) struct Leftovers(pub(crate) Rc<ClusterVpc>);
 
 impl Leftovers {
     async fn delete_security_groups(&self, job: &Job<'_>) -> Result<()> {
         let ClusterVpc { account, vpc, .. } = &*self.0;
-        let mut groups = SecurityGroup::find(account, filter("vpc-id", [vpc])).await?;
-        groups.retain(|group| group.state.is_created_by_controller);
+        let all = SecurityGroup::find(account, filter("vpc-id", [vpc])).await?;
+        let (groups, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|it| it.state.is_created_by_controller);
+        // EC2 deletes no group that a rule refers to, and other people's rules must stay.
+        let is_unused = |group: &&Live<State>| {
+            let user = others.iter().find(|it| {
+                ownership(&account.names, &it.tags) == Ownership::Foreign
+                    && it.state.refers_to(&group.id)
+            });
+            user.inspect(|user| {
+                tracing::warn!(
+                    "the security group {} is kept, because a rule of {} refers to it",
+                    group.id,
+                    user.id
+                );
+            })
+            .is_none()
+        };
+        let unused: Vec<_> = groups.iter().filter(is_unused).collect();
         // These groups refer to each other in their rules, which would block their deletion.
-        revoke_references(
-            account,
-            &groups,
-            &groups.iter().map(|group| &group.id).collect::<Vec<_>>(),
-        )
-        .await?;
-        for group in &groups {
+        let ids: Vec<_> = unused.iter().map(|group| &group.id).collect();
+        revoke_references(account, &groups, &ids).await?;
+        for group in unused {
             job.note(format!("deleting {}", group.id));
             SecurityGroup::delete(account, group, job).await?;
         }

@@ -37,6 +37,10 @@ impl Volumes {
             (volume.volume_id.clone().filter(|_| !is_deleting)?, tag_map(volume.tags()));
         let pvc =
             tags.get("kubernetes.io/created-for/pvc/name").map(|it| format!(", of the PVC {it}"));
+        // Terraform modules also put the cluster's tag on volumes that they create.
+        let is_for_cluster = pvc.is_some()
+            || tags.contains_key("CSIVolumeName")
+            || ownership(&self.account.names, &tags) == Ownership::Ours;
         Some(Disk {
             name: id.clone(),
             id,
@@ -45,7 +49,9 @@ impl Volumes {
                 volume.size.unwrap_or_default(),
                 pvc.unwrap_or_default()
             ),
-            is_shared: tags.get(&self.cluster_tag()).is_some_and(|it| it != "owned"),
+            is_shared: tags
+                .get(&self.cluster_tag())
+                .is_some_and(|it| it != "owned" || !is_for_cluster),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use keelyard_spec::eks::TagHolder;
+use keelyard_spec::eks::{TagHolder, is_tag_text};
 use keelyard_spec::rules;
 use keelyard_spec::{Cluster, Diagnostic, Diagnostics, Span, Spanned, TextMap, quoted};
 
@@ -58,12 +58,8 @@ fn autoscaler_tag(file: &Cluster, tags: &TextMap, report: &mut Diagnostics) {
     }
 }
 
-/// Applies IAM's syntax, which is the strictest among the services that get the tags.
 fn syntax(tags: &TextMap, report: &mut Diagnostics) {
-    let fits = |text: &str, longest| {
-        text.chars().count() <= longest
-            && text.chars().all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
-    };
+    let fits = |text: &str, longest| text.chars().count() <= longest && is_tag_text(text);
     for (key, value) in tags.iter() {
         let lower = key.to_lowercase();
         if ["aws:", "eks:", "keelyard-"].iter().any(|prefix| lower.starts_with(prefix)) {

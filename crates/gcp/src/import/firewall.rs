@@ -112,8 +112,10 @@ pub(super) fn select<'a>(
 fn is_for_others(rule: &Firewall, inventory: &Inventory) -> bool {
     let pools = inventory.neighbours.iter().flat_map(|it| &it.node_pools);
     let mut tags = pools.flat_map(|it| &it.config).flat_map(|it| &it.tags);
-    let prefix = format!("{}-allow-http", short_name(&rule.network));
-    short_name(&rule.self_link).starts_with(&prefix) || tags.any(|it| rule.target_tags.contains(it))
+    let prefixes =
+        ["http", "health-check"].map(|it| format!("{}-allow-{it}", short_name(&rule.network)));
+    prefixes.iter().any(|it| short_name(&rule.self_link).starts_with(it))
+        || tags.any(|it| rule.target_tags.contains(it))
 }
 
 /// Why the file does not adopt a rule that someone else has created.

@@ -45,11 +45,17 @@ impl Provider for PersistentDisks {
             let is_labelled = label("goog-k8s-cluster-name") == Some(&names.cluster)
                 && label("goog-k8s-cluster-location") == Some(&names.location);
             let is_boot_disk = label("goog-gke-node").is_some();
+            // A disk that something else has created gets the labels too, once a pod attaches it.
+            let is_provisioned = handles.contains(&id)
+                || disk
+                    .description
+                    .as_ref()
+                    .is_some_and(|it| it.contains("kubernetes.io/created-for"));
             (is_labelled && !is_boot_disk || handles.contains(&id)).then(|| Disk {
                 name: format!("{} in {scope}", disk.name.as_deref().unwrap_or_default()),
                 id,
                 description: format!("{} GiB", disk.size_gb.unwrap_or_default()),
-                is_shared: false,
+                is_shared: !is_provisioned,
             })
         });
         Ok(ours.collect())

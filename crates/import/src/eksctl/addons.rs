@@ -137,6 +137,14 @@ impl Addons {
             let has_role = is_built_in || !role.is_empty();
             role.is_irsa = is_given || has_role && has_oidc && !uses_pod_identity;
         }
+        let own_policy = [(CNI, CNI_POLICY), (EBS, EBS_POLICY)].into_iter().find(|it| it.0 == name);
+        if let Some((_, policy)) =
+            own_policy.filter(|it| role.has_permissions() && !role.may_have(it.1))
+        {
+            key.note(format_args!(
+                "also gets the policy {policy}, which keelyard attaches to this add-on's role; to grant less, give the `arn` of a role of your own"
+            ));
+        }
         let account = match account {
             _ if is_built_in => Value::Null,
             Value::Null if !role.is_empty() => {

@@ -13,6 +13,7 @@ const COMMANDS: [&str; 2] = ["preBootstrapCommands", "preBootstrapCommand"];
 const OVERRIDE: &str = "overrideBootstrapCommand";
 /// These values of `ami` tell eksctl how to look up the EKS-optimized AMI.
 const RESOLVERS: [&str; 3] = ["auto", "auto-ssm", "static"];
+const AL2_SCRIPT: &str = "/etc/eks/bootstrap.sh";
 const BOUNDARY: &str = "==SCRIPTS==";
 
 /// Each `amiFamily` that keelyard has, with its `os`.
@@ -81,6 +82,9 @@ impl Image {
 pub(super) struct Boot {
     pub(super) max_pods: Value,
     pub(super) kubelet: Value,
+    /// The labels and the taints that the kubelet's flags register.
+    pub(super) labels: Vec<(String, Value)>,
+    pub(super) taints: Vec<Value>,
     /// The keys under the pool's `eks`.
     pub(super) eks: Vec<(&'static str, Value)>,
 }
@@ -108,7 +112,12 @@ pub(super) fn read(group: Key<'_>, image: &Image, is_managed: bool, has_ssh: boo
         }
         Family::Al2023 | Family::Custom => {
             boot.eks.push(("beforeJoin", joined(scripts(), bash)));
-            boot.kubelet = kubelet(group);
+            read_kubelet(group, &mut boot);
+            if commands.items().iter().filter_map(|it| it.raw()).any(|it| it.contains(AL2_SCRIPT)) {
+                commands.note(format_args!(
+                    "refers to {AL2_SCRIPT}, which does nothing on AL2023; move its options to the pool's settings"
+                ));
+            }
         }
     }
     if image.family != Family::Al2023 {
@@ -155,11 +164,11 @@ fn multipart(scripts: Vec<String>) -> String {
 }
 
 /// On AL2023, `overrideBootstrapCommand` is a `NodeConfig` that is merged over eksctl's own.
-fn kubelet(group: Key<'_>) -> Value {
+fn read_kubelet(group: Key<'_>, boot: &mut Boot) {
     let mut config = group.get("kubeletExtraConfig").each(Key::document);
     let dns = group.get("clusterDNS").values();
     config.extend((!dns.is_empty()).then(|| ("clusterDNS".to_owned(), dns.into())));
-    let mut flags = Vec::new();
+    let (mut flags, mut max_pods) = (Vec::new(), Value::Null);
     let replacement = Some(group.get(OVERRIDE)).filter(|it| it.raw().is_some_and(is_node_config));
     if let Some(node_config) = replacement.and_then(Key::embedded) {
         // keelyard gives the node the details of the new cluster.
@@ -170,10 +179,25 @@ fn kubelet(group: Key<'_>) -> Value {
         for flag in node_config.get("spec.kubelet.flags").items().into_iter().filter_map(Key::text)
         {
             let (name, value) = flag.split_once(['=', ' ']).unwrap_or((&flag, "true"));
-            flags.push((name.trim_start_matches('-').to_owned(), value.into()));
+            let items = value.trim_matches('"').split(',').filter(|it| !it.is_empty());
+            match name.trim_start_matches('-') {
+                "node-labels" => boot.labels.extend(items.map(|it| {
+                    let (key, value) = it.split_once('=').unwrap_or((it, ""));
+                    (key.to_owned(), value.into())
+                })),
+                "register-with-taints" => {
+                    boot.taints.extend(items.map(|it| Value::from(it.replacen("=:", ":", 1))));
+                }
+                "max-pods" => {
+                    max_pods = value.parse::<i32>().map_or_else(|_| value.into(), Value::from)
+                }
+                name => flags.push((name.to_owned(), value.into())),
+            }
         }
     }
-    Value::map([("flags", Value::object(flags)), ("config", Value::object(config))])
+    let mut config = Value::object(config);
+    boot.max_pods = max_pods.or(config.take("maxPods")).or(std::mem::take(&mut boot.max_pods));
+    boot.kubelet = Value::map([("flags", Value::object(flags)), ("config", config)]);
 }
 
 /// SSH needs the admin container, so eksctl turns that on unless the file says otherwise.

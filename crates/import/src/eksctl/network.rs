@@ -20,15 +20,9 @@ pub(super) struct Network {
     /// The VPC's range, which is `Null` if the file does not give that of an existing VPC.
     pub(super) range: Value,
     is_existing: bool,
-    /// The subnets by their names and by their IDs.
-    subnets: HashMap<String, Subnet>,
-}
-
-#[derive(Clone)]
-struct Subnet {
-    /// What a pool selects the subnet by: its ID in an existing VPC, and otherwise its zone.
-    selector: Value,
-    is_public: bool,
+    /// What a pool selects a subnet by: its ID in an existing VPC, and otherwise its zone. The keys are
+    /// the subnet's name and its ID, each with whether it is public, since the tiers may share names.
+    subnets: HashMap<(String, bool), Value>,
 }
 
 /// Where the nodes of a group run.
@@ -50,10 +44,9 @@ impl Network {
         for (tier, is_public) in tiers.into_iter().zip([false, true]) {
             for (name, key) in tier {
                 let selector = if is_existing { subnet_id(key) } else { subnet_zone(name, key) };
-                let subnet = Subnet { selector: selector.clone(), is_public };
                 let id = selector.string().filter(|_| is_existing);
-                subnets.extend(id.map(|id| (id, subnet.clone())));
-                subnets.insert(name.to_owned(), subnet);
+                let names = id.into_iter().chain([name.to_owned()]);
+                subnets.extend(names.map(|it| ((it, is_public), selector.clone())));
                 selectors[usize::from(is_public)].push(selector);
             }
         }
@@ -101,14 +94,21 @@ impl Network {
             let zones = group.get("availabilityZones").values().into();
             return Location { public, zones, subnets: Value::Null };
         }
-        let mut selectors = Vec::new();
+        let (mut selectors, prefers_public) = (Vec::new(), public.is("true"));
         for key in named {
             let spellings = [key.raw().map(str::to_owned), key.peek()];
-            let selector = match spellings.iter().flatten().find_map(|it| self.subnets.get(it)) {
-                Some(subnet) => {
+            let in_tier = |is_public| {
+                let mut names = spellings.iter().flatten();
+                names.find_map(|it| self.subnets.get_key_value(&(it.clone(), is_public)))
+            };
+            let selector = match in_tier(prefers_public).or_else(|| in_tier(!prefers_public)) {
+                Some(((_, is_public), selector)) => {
                     key.ignore();
-                    public = subnet.is_public.into();
-                    subnet.selector.clone()
+                    if *is_public && !prefers_public {
+                        key.note("is a public subnet, so the nodes are public despite `privateNetworking`");
+                    }
+                    public = (*is_public).into();
+                    selector.clone()
                 }
                 None if self.is_existing => key.value(),
                 None => key.missing("the file has no `vpc` with this subnet, so give its zone"),

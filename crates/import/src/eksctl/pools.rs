@@ -92,9 +92,23 @@ fn translate(
     let types = machines::instance_types(group);
     let Location { public, zones, subnets } = network.location(group);
     let image = Image::read(group, &types, cluster);
-    let mut labels = group.get("labels").text_map();
+    let own_template = group.get("launchTemplate");
+    let (ssh, boot) = if own_template.is_set() {
+        Default::default()
+    } else {
+        let ssh = ssh::read(group, &public, network);
+        let has_ssh = !ssh["from"].is_empty();
+        (ssh, boot::read(group, &image, is_managed, has_ssh))
+    };
+    let mut labels = [group.get("labels").text_map(), boot.labels].concat();
     labels.push((NAME_LABEL.to_owned(), name.into()));
-    let (labels, taints) = (Value::object(labels), taints(group.get("taints")));
+    let (labels, mut taints) = (Value::object(labels), taints(group.get("taints")));
+    for taint in boot.taints {
+        if !taints.contains(&taint) {
+            taints.push(taint);
+        }
+    }
+    note_device_plugin(group, &types);
     let tags = tags(group, name, cluster, &labels, &taints);
     let mut eks = image.settings.clone();
     eks.extend([
@@ -105,23 +119,34 @@ fn translate(
     let mut general = vec![
         ("machine", if let [only] = &types[..] { only.clone() } else { types.clone().into() }),
         ("zones", zones),
-        ("public", public.clone()),
+        ("public", public),
         ("labels", labels),
         ("taints", taints.into()),
         ("rollout", Value::map([("maxUnavailable", max_unavailable(group.get("updateConfig")))])),
     ];
-    let own_template = group.get("launchTemplate");
     if own_template.is_set() {
         eks.push(("launchTemplate", template::existing(own_template)));
     } else {
-        let ssh = ssh::read(group, &public, network);
-        let boot = boot::read(group, &image, is_managed, !ssh["from"].is_empty());
         let (disk, devices) = template::volumes(group, image.family, cluster);
         general.extend([("disk", disk), ("maxPods", boot.max_pods), ("kubelet", boot.kubelet)]);
         eks.extend([("blockDevices", devices), ("ssh", ssh)]);
         eks.extend(template::options(group, &types).into_iter().chain(boot.eks));
     }
     (image.family, general, eks)
+}
+
+fn note_device_plugin(group: Key<'_>, types: &[Value]) {
+    let mut names = types.iter().filter_map(Value::as_str);
+    let maker = if names.any(|it| it.starts_with("inf") || it.starts_with("trn")) {
+        "Neuron"
+    } else if machines::facts(types).filter_map(|it| it.gpus).any(|it| it.maker == "NVIDIA") {
+        "NVIDIA"
+    } else {
+        return;
+    };
+    group.note(format_args!(
+        "needs the {maker} device plugin, which eksctl installs and keelyard does not; unless the AMI has it, add its Helm chart under `charts`"
+    ));
 }
 
 /// Returns `eks.nodeRole`, which is set if all pools have the same role, and `pools`.

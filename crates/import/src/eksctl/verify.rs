@@ -13,6 +13,9 @@ use keelyard_spec::{Diagnostic, Diagnostics, Severity, Source, Sources, Span, ru
 use crate::Imported;
 use crate::value::Value;
 
+/// Inside these settings, which are copied whole, an error may be about a map or a list.
+const DOCUMENTS: [&str; 2] = [".kubelet.config.", ".inlinePolicy."];
+
 /// A key or a scalar of the cluster file.
 struct Place {
     /// A position in a list is written as a number.
@@ -37,7 +40,7 @@ pub(super) fn settle(
     for document in yaml::parse(&text, &mut Diagnostics::default()).iter().flatten() {
         locate(document, &mut Vec::new(), &mut places);
     }
-    let mut notes = Vec::new();
+    let (mut notes, mut removed) = (Vec::new(), Vec::new());
     for Diagnostic { rule, span, message, help, .. } in errors {
         let nowhere = Place { path: Vec::new(), text: None };
         let Place { path, text } = places[&span].as_ref().unwrap_or(&nowhere);
@@ -45,11 +48,16 @@ pub(super) fn settle(
         let is_reserved = rule == rules::RESERVED_LABEL || rule == rules::RESERVED_TAG;
         if is_reserved && remove(file, path) {
             notes.push(format!("{location}: `{name}` is not imported: {problem}"));
-        } else if is_complete {
-            match find(file, path).zip(text.as_ref()) {
-                Some((Value::Unknown(_), _)) => {}
+            removed.push(name);
+        } else if is_complete && !removed.contains(&name) {
+            let is_copied = DOCUMENTS.iter().any(|it| name.contains(it));
+            match find(file, path) {
+                Some(Value::Unknown(_)) => {}
                 // The version is kept as written, and a value from `--set` is the user's own.
-                Some((value, text)) if value.is(text) && name != "kubernetes" => {
+                Some(value)
+                    if name != "kubernetes"
+                        && text.as_ref().map_or(is_copied, |it| value.is(it)) =>
+                {
                     *value = Value::unknown(location, problem);
                 }
                 _ => notes.push(format!("`check` will refuse `{name}`: {problem}")),

@@ -27,16 +27,16 @@ impl Project {
 }
 
 /// A file with one managed node group, `a`, which has `keys`.
-fn with_group(keys: &str) -> String {
+pub(super) fn with_group(keys: &str) -> String {
     format!("{HEAD}managedNodeGroups: [{{name: a, {keys}}}]\n")
 }
 
-fn import(text: &str) -> Imported {
+pub(super) fn import(text: &str) -> Imported {
     Project::new().import_eksctl(text, &[]).unwrap()
 }
 
 /// The notes, without the last one, which every import has.
-fn notes(imported: &Imported) -> String {
+pub(super) fn notes(imported: &Imported) -> String {
     imported.notes[..imported.notes.len() - 1].join("\n")
 }
 

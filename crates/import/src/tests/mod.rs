@@ -2,6 +2,7 @@
 
 mod budget;
 mod eksctl;
+mod eksctl_nodes;
 mod expressions;
 mod folders;
 mod functions;

@@ -64,6 +64,22 @@ fn a_default_node_group_has_the_defaults_of_its_version() {
 }
 
 #[test]
+fn some_versions_taint_windows_nodes() {
+    let taint = json!(["OS=Windows:NoSchedule"]);
+    for (version, taints) in [("2.8.0", &taint), ("2.10.0", &taint), ("2.11.0", &Json::Null)] {
+        let inputs = format!("version = \"{version}\"\nami_type = \"WINDOWS_CORE_2019_x86_64\"");
+        assert_eq!(&import_node_group(&inputs).json()["pools"]["a"]["taints"], taints, "{version}");
+    }
+}
+
+#[test]
+fn a_gke_pool_has_workload_identity_only_if_it_asks_for_the_metadata_server() {
+    let text = "name_suffix = \"a\"\nenable_workload_identity = true";
+    let file = Project::new().import_tfvars(Module::GkeCluster, "in.tfvars", text).unwrap().json();
+    assert_eq!(file["pools"]["gkenp-a"]["gke"]["workloadIdentity"], false);
+}
+
+#[test]
 fn the_version_is_read_from_a_constraint_or_a_git_address() {
     let git = "source = \"git::https://github.com/cloudposse/terraform-aws-eks-node-group";
     for (arguments, version, is_in_doubt) in [

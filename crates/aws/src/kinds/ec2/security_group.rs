@@ -57,6 +57,10 @@ impl State {
         surplus.any(|rule| rule.tcp_equivalent().is_some_and(|it| self.ingress.contains(&it)))
     }
 
+    pub(crate) fn refers_to(&self, id: &str) -> bool {
+        self.ingress.iter().chain(&self.egress).any(|rule| rule.peer == id)
+    }
+
     /// The egress rules to revoke. An adopted group keeps its own, since its nodes may have no
     /// others.
     fn surplus_egress(&self) -> impl Iterator<Item = &Rule> {

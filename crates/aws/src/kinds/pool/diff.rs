@@ -4,12 +4,14 @@ use aws_sdk_eks::types::NodegroupStatus;
 use keelyard_cloud::pools::{adoption_name, shown};
 use keelyard_engine::{Consequence, Diff, Effect, Inputs, KeptNodes, NodeSet};
 use keelyard_rollout::declare_evictions;
+use keelyard_spec::ReplacementOrder;
 
 use super::compared::{Compared, MANAGED_TEMPLATE};
-use super::fields::{self, capacity_name};
+use super::fields::{self, Change, capacity_name};
 use super::live::LivePool;
 use super::requests;
 use super::spec::{AmiSource, PoolSpec, TemplateSource};
+use crate::clients::eks::node_group::NodeGroup;
 
 pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>, inputs: Inputs<'_>) -> Diff {
     let mut diff = Diff::default();
@@ -38,12 +40,18 @@ pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>, inputs: Inputs<'_>
         }
         Some((pool, Some(group))) => {
             let (nodes, max) = (group.nodes(&pool.auto_scaling_groups), spec.settings.size.max);
+            let mut keeps_nodes = true;
             for (field, change) in fields::differences(Compared { spec, pool, group, inputs }) {
                 diff.extend(field);
+                keeps_nodes &= !change.needs_new_nodes() && !matches!(change, Change::Replace);
                 if change.needs_new_nodes() {
                     diff.declare_in_place(Consequence::RestartsNodes(nodes.clone()));
                 }
             }
+            if keeps_nodes {
+                note_own_ami(spec, group, &mut diff);
+            }
+            protect_attachments(spec, pool, &mut diff);
             declare_evictions(&mut diff, &nodes, &group.taints, &spec.taints());
             if max < nodes.count {
                 let surplus =
@@ -56,6 +64,29 @@ pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>, inputs: Inputs<'_>
         }
     }
     diff
+}
+
+/// An upgrade leaves a pool behind if the file or its launch template names the AMI.
+fn note_own_ami(spec: &PoolSpec, group: &NodeGroup, diff: &mut Diff) {
+    let has_own = matches!(spec.ami_source(), AmiSource::Explicit(_) | AmiSource::CustomTemplate);
+    if let Some(minor) = group.minor.filter(|it| has_own && *it < spec.minor) {
+        diff.note(format!(
+            "its nodes keep the AMI that they have had since Kubernetes 1.{minor}; to upgrade them, give the pool an AMI for {}",
+            spec.version()
+        ));
+    }
+}
+
+/// Only a node group that still exists can hand its load balancers over to its replacement.
+fn protect_attachments(spec: &PoolSpec, pool: &LivePool, diff: &mut Diff) {
+    let attached = pool.auto_scaling_groups.iter().flat_map(|it| it.attachments()).next();
+    if let Some(attached) = attached
+        && *spec.settings.rollout.order == ReplacementOrder::DeleteFirst
+    {
+        diff.forbid_creation(format!(
+            "the pool's Auto Scaling group is attached to {attached}, which `rollout.order: delete-first` would lose; use `create-first`"
+        ));
+    }
 }
 
 /// Adds the main settings of a pool that is to be created.

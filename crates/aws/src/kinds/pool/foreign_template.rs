@@ -99,6 +99,8 @@ pub(crate) fn without_setting(data: &ResponseLaunchTemplateData) -> Vec<&'static
         ),
         ("NetworkInterfaces", !data.network_interfaces().is_empty()),
         ("NetworkPerformanceOptions", data.network_performance_options.is_some()),
+        ("Placement.Affinity", is_set(placement.and_then(|it| it.affinity()))),
+        ("Placement.AvailabilityZone", is_set(placement.and_then(|it| it.availability_zone()))),
         ("Placement.GroupId", is_set(placement.and_then(|it| it.group_id()))),
         ("Placement.HostId", is_set(placement.and_then(|it| it.host_id()))),
         ("PrivateDnsNameOptions", data.private_dns_name_options.is_some()),

@@ -51,6 +51,7 @@ pub(crate) async fn all(account: &Account, wanted: &[&PoolSpec]) -> Result<Vec<F
             None => foreign.push(group),
         }
     }
+    let mut used_elsewhere = None;
     for group in foreign {
         let spec = wanted.iter().find(|spec| adopts(&spec.name, &spec.settings, &group.name));
         let Some(spec) = spec.filter(|spec| pools.keys().all(|(ours, _)| *ours != spec.name))
@@ -64,14 +65,15 @@ pub(crate) async fn all(account: &Account, wanted: &[&PoolSpec]) -> Result<Vec<F
             )
             .into());
         }
-        let is_shared = |id: &String| {
-            let mut others = groups.iter().filter(|it| it.name != group.name);
-            others.any(|other| other.template.as_ref().is_some_and(|it| it.id == *id))
-        };
         let mut pool = LivePool::of(group.clone());
         if let TemplateSource::Managed { .. } = spec.template_source {
-            let id = group.template.as_ref().map(|it| it.id.clone());
-            pool.template_to_adopt = id.filter(|id| !is_shared(id));
+            if used_elsewhere.is_none() {
+                used_elsewhere = Some(Box::pin(templates_elsewhere(account, &groups)).await?);
+            }
+            let others = groups.iter().filter(|it| it.name != group.name);
+            let mut shared = others.filter_map(template_id).chain(used_elsewhere.iter().flatten());
+            pool.template_to_adopt =
+                template_id(group).filter(|id| !shared.any(|it| it == *id)).cloned();
             pool.borrows_template = pool.template_to_adopt.is_none();
         }
         pools.insert((spec.name.clone(), 1), pool);
@@ -98,6 +100,22 @@ pub(crate) async fn all(account: &Account, wanted: &[&PoolSpec]) -> Result<Vec<F
         }
     });
     Ok(found.collect())
+}
+
+fn template_id(group: &NodeGroup) -> Option<&String> {
+    group.template.as_ref().map(|it| &it.id)
+}
+
+/// The ids of the launch templates that anything in the region uses besides `groups`, which are the
+/// cluster's own. keelyard must neither add versions to these nor delete them.
+async fn templates_elsewhere(account: &Account, groups: &[NodeGroup]) -> Result<Vec<String>> {
+    let own: Vec<_> = groups.iter().flat_map(|it| &it.auto_scaling_group_names).collect();
+    let others = account.other_clusters().await?;
+    let (groups, of_scaling) = futures::try_join!(
+        read_concurrently(others.iter().map(NodeGroup::all)),
+        AutoScalingGroup::templates_in_use(account, &own),
+    )?;
+    Ok(groups.iter().flatten().filter_map(template_id).cloned().chain(of_scaling).collect())
 }
 
 /// Reads the parts that only the node groups refer to: launch templates to adopt, template versions

@@ -148,6 +148,12 @@ impl Kind for Pools {
     /// exists.
     async fn delete(&self, pool: &LivePool, job: &Job<'_>) -> Result<()> {
         if let Some(group) = &pool.group {
+            // The new nodes must get a load balancer's traffic before the old ones are drained.
+            for new in job.replacement::<Self>().iter().flat_map(|it| &it.auto_scaling_groups) {
+                for old in &pool.auto_scaling_groups {
+                    new.attach_like(&self.account, old).await?;
+                }
+            }
             self.retire(group, job).await?;
             if self.policy(job.name()).replacement == Replacement::DeleteFirst {
                 Carryover::save(&self.account, group).await?;

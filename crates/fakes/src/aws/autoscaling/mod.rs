@@ -32,6 +32,8 @@ pub(super) fn handle(cloud: &mut Cloud, operation: &str, params: &Value) -> Repl
             Ok(())
         }),
         "SetDesiredCapacity" => set_desired_capacity(cloud, params),
+        "AttachLoadBalancerTargetGroups" => attach(cloud, params, "TargetGroupARNs"),
+        "AttachLoadBalancers" => attach(cloud, params, "LoadBalancerNames"),
         "SuspendProcesses" => processes::suspend(cloud, params),
         "ResumeProcesses" => processes::resume(cloud, params),
         "TerminateInstanceInAutoScalingGroup" => termination::terminate(cloud, params),
@@ -171,6 +173,22 @@ fn record_activity(cloud: &mut Cloud, group: &mut Resource, description: &str) -
     });
     push(&mut group.internal["activities"], activity.clone());
     activity
+}
+
+fn attach(cloud: &mut Cloud, params: &Value, member: &str) -> Reply {
+    let mut group = find(cloud, params.required("AutoScalingGroupName")?)?;
+    let names = params.texts(member);
+    ensure!(
+        (1..=10).contains(&names.len()),
+        Fault::invalid(format!("{member} takes from 1 to 10 items"))
+    );
+    for name in names {
+        if !group.texts(member).contains(&name) {
+            push(&mut group.body[member], name.into());
+        }
+    }
+    cloud.put(group);
+    Ok(json!({}))
 }
 
 fn set_desired_capacity(cloud: &mut Cloud, params: &Value) -> Reply {

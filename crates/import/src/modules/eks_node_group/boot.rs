@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{Inputs, section};
 use crate::budget::STEP;
 use crate::modules::{last_wins, taint, unless_reserved};
+use crate::terraform::version::v;
 use crate::value::Value;
 
 const KUBELET: &str = "kubelet_additional_options";
@@ -123,7 +124,11 @@ impl Boot {
             list => list.each(taint).items(),
         };
         let mut seen = HashSet::new();
-        let all = given.into_iter().chain(self.taints.iter().map(|it| tidy(it)));
+        let taints_windows = !inputs.is_before(v(2, 8, 0))
+            && inputs.is_before(v(2, 11, 0))
+            && inputs.get("ami_type").as_str().is_some_and(|it| it.contains("WINDOWS"));
+        let of_module = taints_windows.then(|| "OS=Windows:NoSchedule".into());
+        let all = of_module.into_iter().chain(given).chain(self.taints.iter().map(|it| tidy(it)));
         Value::List(all.filter(|it| it.string().is_none_or(|it| seen.insert(it))).collect())
     }
 }

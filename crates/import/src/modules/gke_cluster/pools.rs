@@ -6,7 +6,7 @@ use crate::modules::{Inputs, keyed_by, section, taint};
 use crate::terraform::version::v;
 use crate::value::Value;
 
-const POOL_ATTRIBUTES: [&str; 18] = [
+const POOL_ATTRIBUTES: [&str; 19] = [
     "node_pool_name",
     "node_count_min_per_zone",
     "node_count_max_per_zone",
@@ -24,6 +24,7 @@ const POOL_ATTRIBUTES: [&str; 18] = [
     "enable_node_integrity",
     "node_metadatas",
     "gpu_type",
+    "enable_gke_metadata_server",
     // Only older versions have this.
     "enable_shielded_nodes",
 ];
@@ -32,22 +33,32 @@ pub(super) fn all(inputs: &Inputs<'_>, cluster: &Value) -> Value {
     let max_pods = if inputs.is_before(v(2, 18, 0)) { 32 } else { 16 };
     let default = json!([{
         "node_pool_name": "gkenp-a", "node_count_min_per_zone": 1, "node_count_max_per_zone": 2, "max_pods_per_node": max_pods,
-        "machine_type": "e2-micro", "disk_type": "pd-standard", "disk_size_gb": 50,
+        "machine_type": "e2-micro", "disk_type": "pd-standard", "disk_size_gb": 50, "enable_gke_metadata_server": false,
     }]);
     let policy = inputs.get("location_policy").or("BALANCED").with_string(str::to_lowercase);
     let timeout = inputs.get("node_pool_timeout").or("30m").unless("60m");
     let labels = Value::map([("TF_used_by", cluster.clone()), ("TF_used_for", "gke".into())]);
     // Later versions put them on the VMs instead of the Kubernetes nodes.
     let labels = Value::from(inputs.is_before(v(2, 35, 0)).then_some(labels));
+    let has_workload_identity = inputs.get("enable_workload_identity").is("true");
     keyed_by(inputs.get("node_pools").or(default), "node_pool_name", |name, given| {
         inputs.note_unknown_members("node_pools", given, &POOL_ATTRIBUTES);
         let live = inputs.adopt_named("google_container_node_pool", &name.into());
         let [labels, policy, timeout] = [&labels, &policy, &timeout].map(|it| inputs.copy(it));
-        pool(given, &live, labels, &policy, &timeout)
+        let identity =
+            has_workload_identity.then(|| given.get("enable_gke_metadata_server").unless("true"));
+        pool(given, &live, labels, &policy, &timeout, identity.into())
     })
 }
 
-fn pool(given: &Value, live: &Value, labels: Value, policy: &Value, timeout: &Value) -> Value {
+fn pool(
+    given: &Value,
+    live: &Value,
+    labels: Value,
+    policy: &Value,
+    timeout: &Value,
+    workload_identity: Value,
+) -> Value {
     let capacity_if = |key: &'static str| given.get(key).unless("false").with_string(|_| key);
     let capacity = capacity_if("spot").or(capacity_if("preemptible"));
     let (min, max) = (given.get("node_count_min_per_zone"), given.get("node_count_max_per_zone"));
@@ -71,6 +82,7 @@ fn pool(given: &Value, live: &Value, labels: Value, policy: &Value, timeout: &Va
         ("gpu", section([("type", gpu.get("type")), ("count", gpu.get("count").unless("1"))])),
         ("locationPolicy", policy),
         ("networkTags", tags),
+        ("workloadIdentity", workload_identity),
         ("metadata", given.get("node_metadatas")),
         ("secureBoot", integrity.clone().unless("false")),
         ("integrityMonitoring", integrity.unless("true")),

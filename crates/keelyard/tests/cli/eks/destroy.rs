@@ -23,7 +23,10 @@ pub(super) fn act_as_controllers(project: &OnAws, cluster: &str) {
     let (vpc, subnets) = (&network["vpcId"], &network["subnetIds"]);
     let (owned, by_v2) = (
         tags(&format!("kubernetes.io/cluster/{cluster}"), "owned"),
-        tags("elbv2.k8s.aws/cluster", cluster),
+        json!([
+            tags("elbv2.k8s.aws/cluster", cluster)[0],
+            tags("service.k8s.aws/resource", "a")[0]
+        ]),
     );
     let group = |name: &str, tags: &Value| {
         let tags = json!([{"ResourceType": "security-group", "Tags": tags}]);
@@ -80,8 +83,11 @@ fn only_the_resources_of_this_clusters_controllers_are_deleted() {
     project.apply();
     let applied = project.cloud.inventory();
     act_as_controllers(&project, "dev2");
-    // Terraform modules and eksctl put the cluster's tag on their own resources.
-    let owned = tags("kubernetes.io/cluster/dev", "owned");
+    // Terraform modules, eksctl and users put the cluster's tags on their own resources.
+    let owned = json!([
+        tags("kubernetes.io/cluster/dev", "owned")[0],
+        tags("elbv2.k8s.aws/cluster", "dev")[0]
+    ]);
     let tagged = json!([{"ResourceType": "security-group", "Tags": owned}]);
     project.call(
         "ec2:CreateSecurityGroup",
@@ -119,6 +125,21 @@ fn ebs_volumes_are_kept_and_listed() {
     let output = project.destroy();
     assert!(output.contains(&format!("volume {id}, 8 GiB, of the PVC data")), "{output}");
     assert_eq!(project.cloud.inventory().into_iter().map(|item| item.id).collect::<Vec<_>>(), [id]);
+}
+
+#[test]
+fn a_volume_that_has_only_the_clusters_tag_is_never_deleted() {
+    let project = OnAws::new(SMALL);
+    let tags =
+        json!([{"ResourceType": "volume", "Tags": tags("kubernetes.io/cluster/dev", "owned")}]);
+    project.call(
+        "ec2:CreateVolume",
+        json!({"AvailabilityZone": "us-east-1a", "Size": 8, "TagSpecifications": tags}),
+    );
+    let before = project.cloud.inventory();
+    project.apply();
+    project.keelyard("destroy --yes --cloud-only --allow-data-loss").ok();
+    assert_eq!(project.cloud.inventory(), before);
 }
 
 #[test]

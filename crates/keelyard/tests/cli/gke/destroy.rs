@@ -38,6 +38,24 @@ pub(super) fn create_controller_resources(project: &OnGoogle) {
 }
 
 #[test]
+fn data_loss_covers_only_the_disks_that_were_created_for_a_pvc() {
+    let project = OnGoogle::new(&small_with(""));
+    let disk = |name: &str, description: &str| {
+        let labels =
+            json!({"goog-k8s-cluster-name": "dev", "goog-k8s-cluster-location": "us-west1-b"});
+        let disk =
+            json!({"name": name, "sizeGb": "10", "labels": labels, "description": description});
+        project.insert("zones/us-west1-b/disks", disk);
+    };
+    disk("attached", "");
+    let before = project.cloud.inventory();
+    disk("pvc-1", r#"{"kubernetes.io/created-for/pvc/name":"data"}"#);
+    project.apply();
+    project.keelyard("destroy --yes --cloud-only --allow-data-loss").ok();
+    assert_eq!(project.cloud.inventory(), before);
+}
+
+#[test]
 fn controller_resources_are_deleted_and_kept_disks_are_listed() {
     let project = OnGoogle::new(&small_with("addresses: {edge: {}}"));
     unmanaged::network(&project, "demo-project", "us-west1");

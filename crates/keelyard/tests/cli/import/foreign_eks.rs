@@ -13,8 +13,10 @@ use crate::support::cloud::{ADOPT, APPLY};
 use crate::support::json::text;
 use crate::support::recovery;
 
-const CLUSTER: &str = "Arena_Prod";
+pub(super) const CLUSTER: &str = "Arena_Prod";
 const GENERATED: &str = "app-20250101120000000100000001";
+/// What Terraform appends to a `name_prefix`.
+const SUFFIX: &str = "20250101120000000100000002";
 const USER_DATA: &str = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"b\"\n\n--b\n\
     Content-Type: text/x-shellscript\n\n#!/bin/bash\nsysctl -w vm.max_map_count=262144\n--b--\n";
 /// The calls that only tag or label a resource.
@@ -28,18 +30,18 @@ const MARKING: [&str; 7] = [
     "logs:TagResource",
 ];
 
-struct Foreign {
-    account: Unmanaged,
-    node_role: String,
+pub(super) struct Foreign {
+    pub(super) account: Unmanaged,
+    pub(super) node_role: String,
 }
 
 impl Foreign {
-    fn new(mode: &str) -> Self {
+    pub(super) fn new(mode: &str) -> Self {
         let account = Unmanaged::with(Options::default());
         let cluster = json!({
             "name": CLUSTER,
             "version": "1.33",
-            "roleArn": account.role(&format!("{CLUSTER}-cluster"), "eks", &["AmazonEKSClusterPolicy"]),
+            "roleArn": account.role(&format!("{CLUSTER}-cluster-{SUFFIX}"), "eks", &["AmazonEKSClusterPolicy"]),
             "resourcesVpcConfig": {
                 "subnetIds": [account.private[0], account.private[1], account.public],
                 "securityGroupIds": [account.security_group("control-plane")],
@@ -62,26 +64,26 @@ impl Foreign {
         self.account.call(&format!("eks:{what}"), params)
     }
 
-    fn group(&self, name: &str, more: &Value) {
+    pub(super) fn group(&self, name: &str, more: &Value) {
         let mut group = json!({"nodegroupName": name, "nodeRole": self.node_role, "subnets": self.account.private});
         merge(&mut group, more);
         self.create("CreateNodegroup", group);
     }
 
     /// Creates a launch template, and returns the members with which a node group uses it.
-    fn template(&self, name: &str, data: &Value) -> Value {
+    pub(super) fn template(&self, name: &str, data: &Value) -> Value {
         let params = json!({"LaunchTemplateName": name, "LaunchTemplateData": data});
         let id = &self.account.call("ec2:CreateLaunchTemplate", params)["LaunchTemplate"]["LaunchTemplateId"];
         json!({"launchTemplate": {"id": id, "version": "1"}})
     }
 
-    fn project(&self) -> OnAws {
+    pub(super) fn project(&self) -> OnAws {
         self.account
             .project(&format!("{{name: a, eks: {{region: us-east-1, clusterName: {CLUSTER}}}}}"))
     }
 
     /// Returns the project with the imported file, and the notes.
-    fn import(&self) -> (OnAws, String) {
+    pub(super) fn import(&self) -> (OnAws, String) {
         let project = self.project();
         let notes = project.import_running("");
         (project, notes)
@@ -103,8 +105,11 @@ impl Foreign {
         foreign.group("ng-2", &shared);
         let tags =
             json!([{"ResourceType": "instance", "Tags": [{"Key": "backup", "Value": "no"}]}]);
+        let nodes = account.security_group("nodes");
+        let owned = json!([{"Key": format!("kubernetes.io/cluster/{CLUSTER}"), "Value": "owned"}]);
+        account.call("ec2:CreateTags", json!({"Resources": [nodes], "Tags": owned}));
         let own = json!({
-            "SecurityGroupIds": [account.security_group("nodes")],
+            "SecurityGroupIds": [nodes],
             "BlockDeviceMappings": [{"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 80}}],
             "TagSpecifications": tags,
         });
@@ -112,7 +117,7 @@ impl Foreign {
         let credits = json!({"CreditSpecification": {"CpuCredits": "standard"}});
         foreign.group("burst", &foreign.template("burst", &credits));
 
-        let pods = account.pod_role(&format!("{CLUSTER}-shop"));
+        let pods = account.pod_role(&format!("{CLUSTER}-shop-{SUFFIX}"));
         foreign.create(
             "CreatePodIdentityAssociation",
             json!({"namespace": "shop", "serviceAccount": "web", "roleArn": pods}),
@@ -151,7 +156,7 @@ fn ids(project: &OnAws) -> Vec<String> {
 
 /// Adopts, and asserts that nothing but marks has changed.
 #[track_caller]
-fn adopt(project: &OnAws) {
+pub(super) fn adopt(project: &OnAws) {
     let before = ids(project);
     project.adopt();
     let calls = BTreeSet::from_iter(project.mutations());
@@ -212,6 +217,8 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
         [0, 3, 2, 2, 1],
         "{left:#?}"
     );
+    let nodes = json!({"Filters": [{"Name": "group-name", "Values": ["nodes"]}]});
+    assert!(project.call("ec2:DescribeSecurityGroups", nodes)["SecurityGroups"][0].is_object());
 }
 
 #[test]

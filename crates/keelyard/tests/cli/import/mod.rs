@@ -8,6 +8,7 @@ mod adopted_release;
 mod command;
 mod eksctl;
 mod foreign_eks;
+mod foreign_eks_neighbours;
 #[cfg(target_os = "linux")]
 mod limits;
 mod round_trip_eks;

@@ -20,7 +20,7 @@ pub use presets::{
     ResourcePattern,
 };
 pub use public_key::PublicKey;
-pub use tags::TagHolder;
+pub use tags::{TagHolder, is_tag_text};
 pub use template::{
     BlockDevice, BootScripts, Cpu, Metadata, Placement, Ssh, TaggedResource, Template, Tenancy,
     UserData,

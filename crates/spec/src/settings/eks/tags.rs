@@ -1,4 +1,9 @@
-//! The tags by which controllers select AWS resources, and where they would do harm.
+//! Which AWS tags a cluster file may have, and where those that controllers read would do harm.
+
+/// Whether IAM, the strictest of the services that get the tags, accepts the characters of `text`.
+pub fn is_tag_text(text: &str) -> bool {
+    text.chars().all(|it| it.is_alphanumeric() || " _.:/=+-@".contains(it))
+}
 
 /// A kind of resource that controllers select by its tags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
