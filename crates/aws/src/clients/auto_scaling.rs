@@ -1,6 +1,6 @@
 //! The Auto Scaling groups that EKS creates for node groups.
 
-use aws_sdk_autoscaling::types::{Filter, Tag};
+use aws_sdk_autoscaling::types::{Filter, LaunchTemplate, Tag};
 use keelyard_engine::Result;
 use keelyard_engine::waiting::read_concurrently;
 
@@ -90,18 +90,13 @@ impl AutoScalingGroup {
         all.retain(|it| it.auto_scaling_group_name.as_ref().is_none_or(|it| !except.contains(&it)));
         let templates = all.iter().flat_map(|group| {
             let mixed = group.mixed_instances_policy().and_then(|it| it.launch_template());
-            let overrides = mixed.into_iter().flat_map(|it| it.overrides());
+            let overrides = mixed.into_iter().flat_map(LaunchTemplate::overrides);
             (overrides.map(|it| it.launch_template_specification())).chain([
                 group.launch_template(),
                 mixed.and_then(|it| it.launch_template_specification()),
             ])
         });
         Ok(templates.filter_map(|it| it?.launch_template_id.clone()).collect())
-    }
-
-    /// The target groups and the Classic Load Balancers.
-    pub(crate) fn attachments(&self) -> impl Iterator<Item = &String> {
-        self.target_groups.iter().chain(&self.load_balancers)
     }
 
     /// Attaches the target groups and load balancers of `other`. Attaching one twice does no harm.

@@ -165,8 +165,7 @@ impl Importer<'_> {
             ),
         ];
         let members = members.into_iter().filter(|it| it.1).map(|(name, _)| name);
-        let attached = pool.parts.auto_scaling_groups.iter().flat_map(|it| it.attachments());
-        let attached = attached.map(|it| format!("its attachment to {it}"));
+        let attached = pool.parts.attachments().map(|it| format!("its attachment to {it}"));
         self.note_kept(
             &format!("the pool {}", pool.name),
             members.map(str::to_owned).chain(attached),

@@ -189,7 +189,7 @@ fn read_kubelet(group: Key<'_>, boot: &mut Boot) {
                     boot.taints.extend(items.map(|it| Value::from(it.replacen("=:", ":", 1))));
                 }
                 "max-pods" => {
-                    max_pods = value.parse::<i32>().map_or_else(|_| value.into(), Value::from)
+                    max_pods = value.parse::<i32>().map_or_else(|_| value.into(), Value::from);
                 }
                 name => flags.push((name.to_owned(), value.into())),
             }

@@ -98,8 +98,8 @@ impl Network {
         for key in named {
             let spellings = [key.raw().map(str::to_owned), key.peek()];
             let in_tier = |is_public| {
-                let mut names = spellings.iter().flatten();
-                names.find_map(|it| self.subnets.get_key_value(&(it.clone(), is_public)))
+                let mut keys = spellings.iter().flatten();
+                keys.find_map(|it| self.subnets.get_key_value(&(it.clone(), is_public)))
             };
             let selector = match in_tier(prefers_public).or_else(|| in_tier(!prefers_public)) {
                 Some(((_, is_public), selector)) => {

@@ -84,7 +84,9 @@ pub(super) fn aws_region(inputs: &Inputs<'_>) -> Value {
 /// The `default_labels` of the Google providers. This also notes their arguments that have no setting.
 pub(super) fn google_labels(inputs: &Inputs<'_>) -> Value {
     let providers = &inputs.call.providers;
-    providers.iter().for_each(|it| note_other_arguments(inputs, it));
+    for provider in providers {
+        note_other_arguments(inputs, provider);
+    }
     Value::merged(providers.iter().map(|it| it.settings.get("default_labels")))
 }
 

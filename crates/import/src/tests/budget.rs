@@ -63,7 +63,7 @@ fn an_expression_that_multiplies_its_operands_is_refused_at_its_line() {
         r#"replace(local.s16, "/.*/", replace(local.s12, "a", "$0"))"#,
         r#"[for it in local.many : regex("(a{9}){99}|b", "b")]"#,
         r#"[for it in local.many : format("%65535s", "")]"#,
-        r#"transpose({ (local.s19) = local.many })"#,
+        "transpose({ (local.s19) = local.many })",
         r#"csvdecode("${local.s19}\n${local.l17}")"#,
         r#"yamldecode("[&a ${local.s19}${replace(local.s10, "a", ", *a")}]")"#,
         r#"yamldecode("[${local.n18}1]")"#,

@@ -36,9 +36,10 @@ fn each_function_gives_what_opentofu_gives() {
     let project = project();
     let wrong = examples().filter_map(|(expression, expected)| {
         let found = project.evaluate(&format!(r#"try(jsonencode({expression}), "error")"#));
-        let is_right = match UNKNOWN.contains(&expression) {
-            true => matches!(found, Value::Unknown(_)),
-            false => found.is(expected),
+        let is_right = if UNKNOWN.contains(&expression) {
+            matches!(found, Value::Unknown(_))
+        } else {
+            found.is(expected)
         };
         (!is_right).then(|| format!("{expression} is {found:?}, not {expected}\n"))
     });

@@ -117,6 +117,6 @@ fn a_disabled_context_adds_no_pool() {
     let calls = node_group("a", "") + &node_group("b", "context = module.this.context");
     let project = Project::with_main(&[AWS, &label("this", "enabled = false"), &calls].concat());
     let imported = project.import().unwrap();
-    assert_eq!(Vec::from_iter(imported.checked()["pools"].as_object().unwrap().keys()), ["a"]);
+    assert_eq!(imported.checked()["pools"].as_object().unwrap().keys().collect::<Vec<_>>(), ["a"]);
     imported.assert_note("this call adds no pool");
 }

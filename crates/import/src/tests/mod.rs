@@ -122,7 +122,7 @@ impl Imported {
     fn checked(&self) -> Json {
         assert!(self.missing.is_empty(), "{}", self.text);
         let problems = crate::refusals::of(&self.text).into_iter().map(|it| it.problem);
-        assert_eq!(Vec::from_iter(problems), [""; 0], "{}", self.text);
+        assert_eq!(problems.collect::<Vec<_>>(), [""; 0], "{}", self.text);
         self.json()
     }
 

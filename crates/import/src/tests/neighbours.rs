@@ -115,7 +115,7 @@ fn pools_are_named_after_what_tells_their_calls_apart() {
         let project = Project::with_main(&[AWS, &main].concat());
         project.write("inner/main.tf", node_group("this", ""));
         let file = project.import().unwrap().checked();
-        assert_eq!(Vec::from_iter(file["pools"].as_object().unwrap().keys()), names);
+        assert_eq!(file["pools"].as_object().unwrap().keys().collect::<Vec<_>>(), names);
     }
 }
 

@@ -79,8 +79,7 @@ fn note_own_ami(spec: &PoolSpec, group: &NodeGroup, diff: &mut Diff) {
 
 /// Only a node group that still exists can hand its load balancers over to its replacement.
 fn protect_attachments(spec: &PoolSpec, pool: &LivePool, diff: &mut Diff) {
-    let attached = pool.auto_scaling_groups.iter().flat_map(|it| it.attachments()).next();
-    if let Some(attached) = attached
+    if let Some(attached) = pool.attachments().next()
         && *spec.settings.rollout.order == ReplacementOrder::DeleteFirst
     {
         diff.forbid_creation(format!(

@@ -186,6 +186,12 @@ impl LivePool {
         Ok(pool)
     }
 
+    /// The target groups and Classic Load Balancers that the pool's nodes are registered with.
+    pub(crate) fn attachments(&self) -> impl Iterator<Item = &String> {
+        let groups = self.auto_scaling_groups.iter();
+        groups.flat_map(|it| it.target_groups.iter().chain(&it.load_balancers))
+    }
+
     fn phase(&self, is_newest: bool) -> Phase {
         match &self.group {
             None if is_newest => Phase::Pending("half made".to_owned()),

@@ -57,7 +57,8 @@ impl Boot {
 
         // Labels and taints are settings of the node group, so nothing in the file would account for user
         // data that has only those.
-        let registers_node = !(boot.labels.is_empty() && boot.taints.is_empty())
+        let registers_node = !boot.labels.is_empty()
+            || !boot.taints.is_empty()
             || !inputs.get("kubernetes_taints").as_members().is_empty();
         let others = [&boot.max_pods, &boot.kubelet_flags, &bootstrap, &after];
         if registers_node && others.iter().all(|it| it.is_empty()) && live_data.string().is_some() {

@@ -30,8 +30,8 @@ pub(super) fn generated(inputs: &Inputs<'_>, boot: &Boot) -> (Value, Value) {
     let tagged = tagged_resources(inputs);
 
     // Before the rewrite, a node group got the template only if one of these asked for it.
-    let has_metadata = !inputs.is_before(v(0, 20, 0))
-        && !(enabled.is_empty() && tokens.is("false") && hops.is_empty());
+    let is_usual = enabled.is_empty() && tokens.is("false") && hops.is_empty();
+    let has_metadata = !inputs.is_before(v(0, 20, 0)) && !is_usual;
     let has_user_data =
         [&boot.settings, &boot.kubelet_flags, &boot.taints(inputs)].iter().any(|it| !it.is_empty())
             || !inputs.get("kubelet_additional_options").first().is_empty();

@@ -61,9 +61,10 @@ pub(super) fn gke(inputs: &Inputs<'_>) -> Value {
 
 /// The TCP ports on which the control plane may call webhooks.
 pub(super) fn webhook_ports(inputs: &Inputs<'_>) -> Vec<Value> {
-    let required: &[_] = match inputs.is_before(NESTED_INPUTS) {
-        true => &["6443", "9443", "15017"],
-        false => &["6443", "8080", "8443", "9443", "10250", "15017"],
+    let required: &[_] = if inputs.is_before(NESTED_INPUTS) {
+        &["6443", "9443", "15017"]
+    } else {
+        &["6443", "8080", "8443", "9443", "10250", "15017"]
     };
     let mut more = inputs.get("master_firewall_ports").items();
     more.retain(|port| !required.iter().any(|it| port.is(it)));

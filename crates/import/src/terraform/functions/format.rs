@@ -186,7 +186,7 @@ fn format_list(pattern: &str, values: &[Value], budget: &Budget) -> EvalResult {
     let lines = (0..length).map(|index| {
         let row =
             values.iter().map(|it| if let Value::List(items) = it { &items[index] } else { it });
-        match format(pattern, &Vec::from_iter(row), budget) {
+        match format(pattern, &row.collect::<Vec<_>>(), budget) {
             Ok(line) => Ok(line.into()),
             Err(EvalError::Unknown(cause)) => Ok(Value::Unknown(cause)),
             Err(error) => Err(error),

@@ -112,7 +112,9 @@ impl Pattern {
         Ok(match (groups.len(), names.len()) {
             (0, _) => captures.get_match().as_str().into(),
             (_, 0) => Value::List(groups.collect()),
-            (all, named) if all == named => Value::Map(names.into_iter().zip(groups).collect()),
+            (all, with_name) if all == with_name => {
+                Value::Map(names.into_iter().zip(groups).collect())
+            }
             _ => return Err(invalid("regex", "has both named and unnamed groups")),
         })
     }

@@ -22,6 +22,20 @@ const CHARTS: [&str; 8] = [
     "open-match",
 ];
 
+/// The name, the type and the scheme that each Service asks its load balancer to have.
+fn load_balancers(sandbox: &Sandbox) -> Vec<String> {
+    let services = sandbox.kubectl("get services --all-namespaces --output json").json();
+    let load_balancers = list(&services["items"]).into_iter().filter_map(|service| {
+        let annotation = |key| {
+            service["metadata"]["annotations"]
+                .get(format!("service.beta.kubernetes.io/aws-load-balancer-{key}"))
+                .map(text)
+        };
+        Some(format!("{} {} {}", annotation("name")?, annotation("type")?, annotation("scheme")?))
+    });
+    load_balancers.collect()
+}
+
 #[test]
 fn one_apply_creates_and_one_destroy_deletes_both_cloud_resources_and_releases() {
     let sandbox = Sandbox::new("");
@@ -87,17 +101,8 @@ fn one_apply_creates_and_one_destroy_deletes_both_cloud_resources_and_releases()
         sandbox.values("kube-system", "fluent-bit")["serviceAccount"]["annotations"],
         json!({"eks.amazonaws.com/role-arn": "arn:aws:iam::123456789012:role/arena-us-east-1-addon-fluent-bit"})
     );
-    let services = sandbox.kubectl("get services --all-namespaces --output json").json();
-    let load_balancers = list(&services["items"]).into_iter().filter_map(|service| {
-        let annotation = |key| {
-            service["metadata"]["annotations"]
-                .get(format!("service.beta.kubernetes.io/aws-load-balancer-{key}"))
-                .map(text)
-        };
-        Some(format!("{} {} {}", annotation("name")?, annotation("type")?, annotation("scheme")?))
-    });
     assert_eq!(
-        load_balancers.collect::<Vec<_>>(),
+        load_balancers(&sandbox),
         [
             "arena-allocator external internet-facing",
             "arena-ping-http external internet-facing",

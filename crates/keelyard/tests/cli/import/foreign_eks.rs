@@ -201,9 +201,9 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
     assert_eq!(project.template("burst-2")["CreditSpecification"]["CpuCredits"], "standard");
     assert_eq!(project.group("app-2")["tags"]["backup"], "no");
     assert_eq!(project.group("plain-2")["updateConfig"]["updateStrategy"], "MINIMAL");
-    let plain = project.template("plain-2");
+    let launched = project.template("plain-2");
     assert_eq!(
-        (&plain["KeyName"], &plain["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"]),
+        (&launched["KeyName"], &launched["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"]),
         (&json!("ops"), &json!("50"))
     );
     let rules = project.ingress_rules(&project.id("security-group", "pool-plain"));
@@ -217,8 +217,8 @@ fn a_whole_cluster_is_adopted_by_marks_and_then_upgraded_and_destroyed() {
         [0, 3, 2, 2, 1],
         "{left:#?}"
     );
-    let nodes = json!({"Filters": [{"Name": "group-name", "Values": ["nodes"]}]});
-    assert!(project.call("ec2:DescribeSecurityGroups", nodes)["SecurityGroups"][0].is_object());
+    let filter = json!({"Filters": [{"Name": "group-name", "Values": ["nodes"]}]});
+    assert!(project.call("ec2:DescribeSecurityGroups", filter)["SecurityGroups"][0].is_object());
 }
 
 #[test]
