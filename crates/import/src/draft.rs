@@ -150,7 +150,7 @@ impl<'a> Draft<'a> {
         if self.file.first_unknown().is_some() {
             return self.write();
         }
-        for Refusal { path, problem } in refusals::of(&render(&self.file)?) {
+        for Refusal { path, problem, .. } in refusals::of(&render(&self.file)?) {
             let is_assigned = self.assignments.iter().any(|it| path.starts_with(&it.path));
             let pool = path.get(1).filter(|_| path[0] == "pools").and_then(|it| pools.get(it));
             let problem = redact(&problem, RedactionLevel::Message);

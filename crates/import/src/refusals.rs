@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use keelyard_facts::Date;
 use keelyard_spec::contents::Contents;
+use keelyard_spec::rules::Rule;
 use keelyard_spec::{Diagnostic, Diagnostics, Severity, Source, Sources, Span, yaml};
 
 /// The support calendars need a date, but only warn, so any date gives the same errors.
@@ -11,23 +12,30 @@ const ANY_DATE: Date = Date::new(2026, 1, 1);
 
 /// An error of `check`.
 pub(crate) struct Refusal {
+    pub(crate) rule: &'static Rule,
     /// A position in a list is written as a number. The path is empty for an error about the whole file.
     pub(crate) path: Vec<String>,
+    /// The scalar that the error is about. `None` for a key, a map or a list.
+    pub(crate) text: Option<String>,
     pub(crate) problem: String,
 }
+
+/// The path and the text of what is at each span.
+type Places = HashMap<Span, (Vec<String>, Option<String>)>;
 
 pub(crate) fn of(text: &str) -> Vec<Refusal> {
     let errors = errors(text);
     if errors.is_empty() {
         return Vec::new();
     }
-    let mut paths: HashMap<_, _> = errors.iter().map(|it| (it.span, Vec::new())).collect();
+    let mut places: Places = errors.iter().map(|it| (it.span, (Vec::new(), None))).collect();
     for document in yaml::parse(text, &mut Diagnostics::default()).iter().flatten() {
-        locate(document, &mut Vec::new(), &mut paths);
+        locate(document, &mut Vec::new(), &mut places);
     }
-    let refusals = errors.into_iter().map(|Diagnostic { span, message, help, .. }| Refusal {
-        path: paths[&span].clone(),
-        problem: if help.is_empty() { message } else { format!("{message} ({help})") },
+    let refusals = errors.into_iter().map(|Diagnostic { rule, span, message, help, .. }| {
+        let (path, text) = places[&span].clone();
+        let problem = if help.is_empty() { message } else { format!("{message} ({help})") };
+        Refusal { rule, path, text, problem }
     });
     refusals.collect()
 }
@@ -43,16 +51,16 @@ fn errors(text: &str) -> Vec<Diagnostic> {
     report.iter().filter(|it| it.severity == Severity::Error).cloned().collect()
 }
 
-/// Fills in the path of each key and value whose span is in `paths`.
-fn locate(node: &yaml::Node, path: &mut Vec<String>, paths: &mut HashMap<Span, Vec<String>>) {
+/// Fills in each key and value whose span is in `places`.
+fn locate(node: &yaml::Node, path: &mut Vec<String>, places: &mut Places) {
     let mut visit = |name: String, key: Span, child: &yaml::Node| {
         path.push(name);
-        for span in [key, child.span] {
-            if let Some(found) = paths.get_mut(&span) {
-                found.clone_from(path);
+        for (span, text) in [(key, None), (child.span, child.text())] {
+            if let Some(found) = places.get_mut(&span) {
+                *found = (path.clone(), text.map(str::to_owned));
             }
         }
-        locate(child, path, paths);
+        locate(child, path, places);
         path.pop();
     };
     match &node.value {

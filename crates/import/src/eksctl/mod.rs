@@ -82,7 +82,7 @@ pub fn import_eksctl(
         draft.add(file)?;
         budget.verify(draft.finish())
     };
-    notes.extend(verify::settle(&mut file, &name, today, |file| finish(file, Vec::new()))?);
+    notes.extend(verify::settle(&mut file, &name, |file| finish(file, Vec::new()))?);
     notes.push(ADOPTION.to_owned());
     finish(file, notes)
 }
