@@ -195,9 +195,9 @@ fn read_kubelet(group: Key<'_>, boot: &mut Boot) {
             }
         }
     }
-    let mut config = Value::object(config);
-    boot.max_pods = max_pods.or(config.take("maxPods")).or(std::mem::take(&mut boot.max_pods));
-    boot.kubelet = Value::map([("flags", Value::object(flags)), ("config", config)]);
+    let in_config = config.extract_if(.., |(key, _)| key == "maxPods").map(|(_, it)| it).last();
+    boot.max_pods = max_pods.or(in_config).or(std::mem::take(&mut boot.max_pods));
+    boot.kubelet = Value::map([("flags", Value::object(flags)), ("config", Value::object(config))]);
 }
 
 /// SSH needs the admin container, so eksctl turns that on unless the file says otherwise.

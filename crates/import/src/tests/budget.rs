@@ -52,7 +52,7 @@ fn an_expression_that_multiplies_its_operands_is_refused_at_its_line() {
         r#"replace(local.s19, "", local.s19)"#,
         r#"format(replace(local.s17, "a", "%255[1]s"), "")"#,
         r#"formatlist("%s%s", local.many, local.s19)"#,
-        "formatlist(local.s19, local.many)",
+        r#"formatlist("${local.s19}%s", local.many)"#,
         r#"jsondecode("[${local.n18}${local.n18}1]")"#,
         "sensitive(local.l17)",
         "setproduct(local.many, local.many)",

@@ -74,6 +74,7 @@ fn import_call(
     let providers = r#"provider "aws" {
         region = "us-east-1"
         allowed_account_ids = ["111122223333"]
+        default_tags { tags = { team = "games" } }
         assume_role {
           role_arn = "arn:aws:iam::111122223333:role/deploy"
           external_id = "partner"
@@ -113,17 +114,26 @@ fn further_calls() -> Vec<Call> {
         (Module::EksNodeGroup, r#"
             version = "0.19.0"
             ec2_ssh_key = "ops""#, vec![]),
+        (Module::EksNodeGroup, r#"
+            ami_type = "CUSTOM"
+            ami_image_id = ["ami-0123456789abcdef0"]
+            node_role_arn = ["arn:aws:iam::111122223333:role/nodes"]"#, vec![]),
         (Module::GkeCluster, r#"
             name_suffix = "live"
+            security_group_name = "gke-security-groups@example.com"
+            enable_workload_identity = true
             vpc_network = "projects/host/global/networks/vpc"
             nginx_ip_names = ["edge"]
-            node_pools = [{ node_pool_name = "web", enable_node_integrity = false }]"#, vec![
+            node_pools = [{ node_pool_name = "web", enable_node_integrity = false, enable_gke_metadata_server = false }]"#, vec![
             ("google_container_node_pool", json!({"name": "web"})),
             ("google_compute_address", json!({"name": "nginx-edge-live"})),
             ("google_compute_firewall", json!({"name": "rule", "target_tags": ["web"]})),
             ("helm_release", release.clone()),
         ]),
-        (Module::GkeNodePools, r#"deploy_id = "lab""#, vec![
+        (Module::GkeNodePools, r#"
+            deploy_id = "lab"
+            description = "For trials"
+            "#, vec![
             ("google_container_cluster", json!({
                 "network": "a/vpc", "subnetwork": "a/nodes",
                 "ip_allocation_policy": [{"cluster_secondary_range_name": "pods"}],
@@ -145,7 +155,10 @@ fn further_calls() -> Vec<Call> {
             network_plugin = "flannel"
             containers = { flannel_cni = { repo = "a", tag = "1" } }"#, vec![]),
         (Module::IgnitionKubernetes, r#"network_plugin = "cilium-vxlan""#, vec![]),
-        (Module::AgonesOnEks, "", vec![("helm_release", release)]),
+        (Module::AgonesOnEks, "", vec![
+            ("helm_release", release),
+            ("aws_eks_node_group", json!({"tags_all": {"team": "games"}})),
+        ]),
     ]
 }
 

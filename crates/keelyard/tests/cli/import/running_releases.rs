@@ -26,7 +26,7 @@ namespaces:
       charts: {create: false, eks: {identity: irsa}}
 charts:
   web:
-    chart: web
+    chart: stand-in
     namespace: shop
     values: {replicas: 0}
     valuesFrom: {text: {env: WEB_TEXT}}
@@ -52,12 +52,12 @@ fn a_lost_file_comes_back_without_its_secrets() {
     let control_plane = ControlPlane::start(&sandbox, |_| true);
     let project = OnAws::with(options(&control_plane), FILE);
     project.create_role("dev");
-    project.copy_chart("web");
+    project.copy_chart("stand-in");
     let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "shop"}, "data": {"a": "1\n\n2\n"}});
     project.write("settings.yaml", settings.to_string());
     run(&project, "apply --yes").exits(0, "is ready");
-    sandbox.copy_chart("web");
-    sandbox.helm("install theirs web --set replicas=0").ok();
+    sandbox.copy_chart("stand-in");
+    sandbox.helm("install theirs stand-in --set replicas=0").ok();
 
     let notes = project.import_running("");
     assert!(notes.contains("keelyard has applied ConfigMap settings from manifests"), "{notes}");
@@ -82,11 +82,11 @@ fn a_release_is_adopted_with_its_cluster_once_its_chart_is_known() {
     let sandbox = Sandbox::new("");
     let control_plane = ControlPlane::start(&sandbox, |_| true);
     let account = Unmanaged::with(options(&control_plane)).cluster("dev", "1.34");
-    sandbox.copy_chart("web");
-    sandbox.helm("package web --destination site").ok();
+    sandbox.copy_chart("stand-in");
+    sandbox.helm("package stand-in --destination site").ok();
     sandbox.helm("repo index site").ok();
     let _server = sandbox.serve(&sandbox.path("site"));
-    sandbox.helm("install web site/web-1.0.0.tgz --set replicas=0,text=theirs").ok();
+    sandbox.helm("install web site/stand-in-1.0.0.tgz --set replicas=0,text=theirs").ok();
 
     let project = account.project(FILE);
     let notes = project.import_running("");
