@@ -182,7 +182,11 @@ fn no_accident_loses_anything_under_yes_alone() {
         if ran.stdout.starts_with("This creates a new cluster")
             && ran.stderr.contains("created cluster")
         {
-            sandbox.keelyard("destroy --yes --allow-data-loss").ok();
+            // The new cluster may provision a volume after the plan, which then needs another run.
+            let destroy = || sandbox.keelyard("destroy --yes --allow-data-loss");
+            let first = destroy();
+            if first.stderr.contains("provisioned after the plan") { destroy() } else { first }
+                .ok();
         }
         write_all(&sandbox, &files());
         if ["creating ", "updating ", "deleting "].iter().any(|it| ran.stderr.contains(it)) {
