@@ -10,6 +10,18 @@ use crate::kinds::pool::{BOTTLEROCKET_ROOT, Origin, TemplateVersion, without_set
 
 /// EC2's default quota for a network interface.
 const MAX_SECURITY_GROUPS: usize = 5;
+/// What starts a script or a list of commands in user data. Bottlerocket's containers have user data
+/// of their own.
+const SCRIPT_MARKS: [&str; 8] = [
+    "#!",
+    "x-shellscript",
+    "cloud-config",
+    "boothook",
+    "<powershell>",
+    "<script>",
+    "user-data",
+    "bootstrap-commands",
+];
 
 impl Importer<'_> {
     pub(super) fn reason_to_refer(&self, pool: &ObservedPool) -> Option<String> {
@@ -66,6 +78,10 @@ impl Importer<'_> {
 
     fn may_have_secret(&self, user_data: &[u8]) -> bool {
         let Ok(text) = str::from_utf8(user_data) else { return true };
+        // Only settings name their secrets. A script can pass one to any command, in any form.
+        if SCRIPT_MARKS.iter().any(|it| text.contains(it)) {
+            return true;
+        }
         // The cluster's own details and the MIME boundary look like tokens, and are not secret.
         let cluster = &self.live.cluster;
         let boundary = text.split("boundary=").nth(1).and_then(|it| it.lines().next());

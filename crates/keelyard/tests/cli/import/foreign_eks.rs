@@ -18,7 +18,8 @@ const GENERATED: &str = "app-20250101120000000100000001";
 /// What Terraform appends to a `name_prefix`.
 const SUFFIX: &str = "20250101120000000100000002";
 const USER_DATA: &str = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"b\"\n\n--b\n\
-    Content-Type: text/x-shellscript\n\n#!/bin/bash\nsysctl -w vm.max_map_count=262144\n--b--\n";
+    Content-Type: application/node.eks.aws\n\napiVersion: node.eks.aws/v1alpha1\n\
+    kind: NodeConfig\nspec: {kubelet: {config: {maxPods: 20}}}\n--b--\n";
 /// The calls that only tag or label a resource.
 const MARKING: [&str; 7] = [
     "autoscaling:CreateOrUpdateTags",
@@ -275,11 +276,16 @@ fn every_setting_of_a_pool_without_a_template_is_checked_and_then_takes_effect()
 #[test]
 fn a_template_with_a_secret_or_an_unknown_member_is_only_referred_to() {
     let foreign = Foreign::new("API");
-    let script = USER_DATA.replace("sysctl", "agent --token hunter2-hunter2; sysctl");
-    foreign.group(
-        "agent",
-        &foreign.template("agent", &json!({"UserData": BASE64_STANDARD.encode(script)})),
-    );
+    let script = USER_DATA.replace("application/node.eks.aws", "text/x-shellscript");
+    for (name, data) in [
+        ("agent", script.replace("kind: NodeConfig", "#!/bin/sh\nenrol hunter2")),
+        ("named", USER_DATA.replace("kind: NodeConfig", "token: hunter2-hunter2")),
+    ] {
+        foreign.group(
+            name,
+            &foreign.template(name, &json!({"UserData": BASE64_STANDARD.encode(data)})),
+        );
+    }
     foreign.group("typed", &foreign.template("typed", &json!({"InstanceType": "m6i.large"})));
     let (project, notes) = foreign.import();
     let file = project.read("keelyard.yaml");
