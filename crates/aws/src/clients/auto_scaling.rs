@@ -9,9 +9,10 @@ use crate::errors::WithAction;
 use crate::tags::{self, Retag, TagMap};
 
 pub(crate) const REBALANCING: &str = "AZRebalance";
+/// This tag on an Auto Scaling group tells keelyard's suspension from someone else's, which stays.
+pub(crate) const SUSPENDED_TAG: &str = "keelyard-suspended";
 const NAMES_PER_CALL: usize = 50;
 const TAGS_PER_CALL: usize = 25;
-const ATTACHMENTS_PER_CALL: usize = 10;
 
 #[derive(Clone)]
 pub(crate) struct AutoScalingGroup {
@@ -20,8 +21,7 @@ pub(crate) struct AutoScalingGroup {
     pub(crate) size: u32,
     /// The ids of the instances that are not terminating.
     pub(crate) instances: Vec<String>,
-    /// Whether the group terminates instances to balance its Availability Zones.
-    pub(crate) rebalances: bool,
+    pub(crate) suspended_processes: Vec<String>,
     /// The ARNs of the target groups with which the group registers its instances.
     pub(crate) target_groups: Vec<String>,
     /// The names of the Classic Load Balancers with which the group registers its instances.
@@ -56,16 +56,22 @@ impl AutoScalingGroup {
                     })
                     .filter_map(|it| it.instance_id.clone())
                     .collect(),
-                rebalances: group
+                suspended_processes: group
                     .suspended_processes()
                     .iter()
-                    .all(|it| it.process_name() != Some(REBALANCING)),
+                    .filter_map(|it| it.process_name.clone())
+                    .collect(),
                 target_groups: group.target_group_arns.unwrap_or_default(),
                 load_balancers: group.load_balancer_names.unwrap_or_default(),
                 name: group.auto_scaling_group_name?,
             })
         });
         Ok(groups.collect())
+    }
+
+    /// Whether the group terminates instances to balance its Availability Zones.
+    pub(crate) fn rebalances(&self) -> bool {
+        self.suspended_processes.iter().all(|it| it != REBALANCING)
     }
 
     /// The names of the groups that have the cluster's tag, with or without a node group.
@@ -97,23 +103,6 @@ impl AutoScalingGroup {
             ])
         });
         Ok(templates.filter_map(|it| it?.launch_template_id.clone()).collect())
-    }
-
-    /// Attaches the target groups and load balancers of `other`. Attaching one twice does no harm.
-    pub(crate) async fn attach_like(&self, account: &Account, other: &Self) -> Result<()> {
-        for arns in other.target_groups.chunks(ATTACHMENTS_PER_CALL) {
-            let request = (account.auto_scaling.attach_load_balancer_target_groups())
-                .auto_scaling_group_name(&self.name)
-                .set_target_group_arns(Some(arns.to_vec()));
-            request.send().await.action("autoscaling:AttachLoadBalancerTargetGroups")?;
-        }
-        for names in other.load_balancers.chunks(ATTACHMENTS_PER_CALL) {
-            let request = (account.auto_scaling.attach_load_balancers())
-                .auto_scaling_group_name(&self.name)
-                .set_load_balancer_names(Some(names.to_vec()));
-            request.send().await.action("autoscaling:AttachLoadBalancers")?;
-        }
-        Ok(())
     }
 
     /// New instances inherit each tag for which `propagates` holds.

@@ -7,3 +7,4 @@ pub(crate) mod ec2;
 pub(crate) mod eks;
 pub(crate) mod iam;
 pub(crate) mod kubernetes;
+pub(crate) mod scaling_additions;

@@ -101,7 +101,12 @@ impl Importer<'_> {
         let own = self.live.security_group(API).map(|it| &it.id);
         let groups = cluster.security_groups.iter().filter(|id| Some(*id) != own);
         let groups = groups.map(|id| format!("the security group {id}"));
-        self.note_kept(&format!("the cluster {}", cluster.name), members.chain(groups));
+        let providers = self.live.identity_providers.iter();
+        let providers = providers.map(|it| format!("the OIDC identity provider {it}"));
+        self.note_kept(
+            &format!("the cluster {}", cluster.name),
+            members.chain(groups).chain(providers),
+        );
         if let Some(provider) =
             self.live.oidc_provider.as_ref().filter(|it| !self.scope.owns(&it.tags))
         {

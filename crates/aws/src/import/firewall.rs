@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use super::observed::ObservedPool;
 use super::{Claim, Importer, free_name};
+use crate::clients::auto_scaling::SUSPENDED_TAG;
 use crate::clients::eks::cluster::EVERYONE;
 use crate::kinds::ec2::security_group::SecurityGroup;
-use crate::kinds::pool::SUSPENDED_TAG;
 
 const CONTROL_PLANE: &str = "control-plane";
 
@@ -68,7 +68,7 @@ impl Importer<'_> {
             // Format 1 suspended rebalancing without the tag.
             groups.any(|it| {
                 it.tags.contains_key(SUSPENDED_TAG)
-                    || !it.rebalances && openings.contains_key(&webhook)
+                    || !it.rebalances() && openings.contains_key(&webhook)
             })
         };
         let games: BTreeSet<_> =

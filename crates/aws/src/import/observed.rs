@@ -14,6 +14,7 @@ use crate::clients::auto_scaling::AutoScalingGroup;
 use crate::clients::ec2::{filter, owned_by};
 use crate::clients::eks::cluster::LiveCluster;
 use crate::clients::eks::node_group::NodeGroup;
+use crate::clients::scaling_additions::Addition;
 use crate::errors::WithAction;
 use crate::kinds::access_entry::LiveEntry;
 use crate::kinds::addon::LiveAddon;
@@ -48,6 +49,7 @@ pub(super) struct Observed {
     /// The public key of each key pair that keelyard owns, by the key pair's name.
     pub(super) public_keys: BTreeMap<String, String>,
     pub(super) fargate_profiles: Vec<String>,
+    pub(super) identity_providers: Vec<String>,
     /// The names of the cluster's Auto Scaling groups that no node group manages.
     pub(super) self_managed_groups: Vec<String>,
 }
@@ -57,6 +59,7 @@ pub(super) struct ObservedPool {
     pub(super) name: String,
     pub(super) group: NodeGroup,
     pub(super) parts: LivePool,
+    pub(super) additions: Vec<Addition>,
 }
 
 impl Observed {
@@ -91,7 +94,10 @@ impl Observed {
                 AutoScalingGroup::names_in_cluster(account),
             )?;
         let cluster_tag = filter("tag-key", [format!("kubernetes.io/cluster/{}", cluster.name)]);
-        let tagged = SecurityGroup::find(account, cluster_tag).await?;
+        let (tagged, identity_providers) = futures::try_join!(
+            SecurityGroup::find(account, cluster_tag),
+            cluster.identity_providers(account)
+        )?;
         let is_managed =
             |name: &String| groups.iter().any(|it| it.auto_scaling_group_names.contains(name));
         Ok(Self {
@@ -112,6 +118,7 @@ impl Observed {
             tagged_security_groups: tagged.into_iter().map(|it| it.id).collect(),
             public_keys,
             fargate_profiles,
+            identity_providers,
         })
     }
 
@@ -138,12 +145,18 @@ async fn pools(
     ours.sort_by_key(|(group, parts)| (group.may_run_pods(), parts.generation));
     let by_name = ours.into_iter().map(|(group, parts)| (group.tags[POOL].clone(), (group, parts)));
     let by_name = by_name.collect::<BTreeMap<_, _>>().into_iter();
-    let mut all: Vec<_> =
-        by_name.map(|(name, (group, parts))| ObservedPool { name, group, parts }).collect();
+    let mut all: Vec<_> = by_name
+        .map(|(name, (group, parts))| ObservedPool { name, group, parts, additions: Vec::new() })
+        .collect();
     for (group, parts) in foreign.into_iter().filter_map(with_group) {
         let name = super::pools::name_for(&group, groups, &all);
-        all.push(ObservedPool { name, group, parts });
+        all.push(ObservedPool { name, group, parts, additions: Vec::new() });
     }
+    let additions = all.iter_mut().map(async |pool| {
+        pool.additions = Addition::all(account, pool.parts.running_scaling_groups()).await?;
+        Ok(())
+    });
+    read_concurrently(additions).await?;
     Ok(all)
 }
 

@@ -165,10 +165,10 @@ impl Importer<'_> {
             ),
         ];
         let members = members.into_iter().filter(|it| it.1).map(|(name, _)| name);
-        let attached = pool.parts.attachments().map(|it| format!("its attachment to {it}"));
+        let additions = pool.additions.iter().map(ToString::to_string);
         self.note_kept(
             &format!("the pool {}", pool.name),
-            members.map(str::to_owned).chain(attached),
+            members.map(str::to_owned).chain(additions),
         );
         settings
     }

@@ -37,6 +37,7 @@ fn pagination(action: &str, params: &Value) -> Option<Pagination> {
             | "DescribeKeyPairs"
             | "DescribeVpcAttribute",
         )
+        | ("autoscaling", "DescribeLifecycleHooks")
         | ("eks", "ListTagsForResource")
         | ("iam", "ListOpenIDConnectProviders") => None,
         ("ec2", "DescribeLaunchTemplates" | "DescribeLaunchTemplateVersions") => ec2(1..=200, 200),

@@ -127,6 +127,13 @@ impl LiveCluster {
         Ok(names.action("eks:ListFargateProfiles").if_found()?.unwrap_or_default())
     }
 
+    /// The names of the OIDC identity providers with which the cluster authenticates users.
+    pub(crate) async fn identity_providers(&self, account: &Account) -> Result<Vec<String>> {
+        let request = account.eks.list_identity_provider_configs().cluster_name(&self.name);
+        let all = request.into_paginator().items().send().try_collect().await;
+        Ok(all.action("eks:ListIdentityProviderConfigs")?.into_iter().map(|it| it.name).collect())
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         matches!(self.status, ClusterStatus::Active | ClusterStatus::Updating)
     }

@@ -227,7 +227,7 @@ impl NodeGroup {
             return Ok(Some(format!("has the label or taint {key}")));
         }
         let scaling = AutoScalingGroup::all(account, self.auto_scaling_group_names.clone()).await?;
-        let is_for_game_servers = scaling.iter().any(|it| !it.rebalances);
+        let is_for_game_servers = scaling.iter().any(|it| !it.rebalances());
         Ok(is_for_game_servers
             .then(|| "has zone rebalancing suspended, as a pool for game servers does".to_owned()))
     }

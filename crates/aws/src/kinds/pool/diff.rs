@@ -4,7 +4,6 @@ use aws_sdk_eks::types::NodegroupStatus;
 use keelyard_cloud::pools::{adoption_name, shown};
 use keelyard_engine::{Consequence, Diff, Effect, Inputs, KeptNodes, NodeSet};
 use keelyard_rollout::declare_evictions;
-use keelyard_spec::ReplacementOrder;
 
 use super::compared::{Compared, MANAGED_TEMPLATE};
 use super::fields::{self, Change, capacity_name};
@@ -51,7 +50,6 @@ pub(super) fn of(spec: &PoolSpec, current: Option<&LivePool>, inputs: Inputs<'_>
             if keeps_nodes {
                 note_own_ami(spec, group, &mut diff);
             }
-            protect_attachments(spec, pool, &mut diff);
             declare_evictions(&mut diff, &nodes, &group.taints, &spec.taints());
             if max < nodes.count {
                 let surplus =
@@ -73,17 +71,6 @@ fn note_own_ami(spec: &PoolSpec, group: &NodeGroup, diff: &mut Diff) {
         diff.note(format!(
             "its nodes keep the AMI that they have had since Kubernetes 1.{minor}; to upgrade them, give the pool an AMI for {}",
             spec.version()
-        ));
-    }
-}
-
-/// Only a node group that still exists can hand its load balancers over to its replacement.
-fn protect_attachments(spec: &PoolSpec, pool: &LivePool, diff: &mut Diff) {
-    if let Some(attached) = pool.attachments().next()
-        && *spec.settings.rollout.order == ReplacementOrder::DeleteFirst
-    {
-        diff.forbid_creation(format!(
-            "the pool's Auto Scaling group is attached to {attached}, which `rollout.order: delete-first` would lose; use `create-first`"
         ));
     }
 }

@@ -186,10 +186,10 @@ impl LivePool {
         Ok(pool)
     }
 
-    /// The target groups and Classic Load Balancers that the pool's nodes are registered with.
-    pub(crate) fn attachments(&self) -> impl Iterator<Item = &String> {
-        let groups = self.auto_scaling_groups.iter();
-        groups.flat_map(|it| it.target_groups.iter().chain(&it.load_balancers))
+    /// The Auto Scaling groups, unless EKS may be deleting them.
+    pub(crate) fn running_scaling_groups(&self) -> &[AutoScalingGroup] {
+        let is_running = self.group.as_ref().is_some_and(NodeGroup::may_run_pods);
+        if is_running { &self.auto_scaling_groups } else { &[] }
     }
 
     fn phase(&self, is_newest: bool) -> Phase {

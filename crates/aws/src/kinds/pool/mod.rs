@@ -1,5 +1,6 @@
 //! A pool: one node group, with its launch template and the tags of its Auto Scaling group.
 
+mod additions;
 mod adoption;
 mod ami;
 mod auto_scaling;
@@ -26,12 +27,13 @@ use anyhow::Context;
 pub(crate) use keelyard_cloud::pools::KIND;
 use keelyard_cloud::pools::RolloutRules;
 use keelyard_engine::{
-    Charge, Consequence, Consequences, Diff, Inputs, Job, Kind, Listing, Policy, Replacement,
-    Result,
+    Charge, Consequence, Consequences, Diff, Inputs, Job, Kind, Listing, PlannedWrite, Policy,
+    Replacement, Result,
 };
 use keelyard_spec::Cluster;
 use keelyard_target::{ApiAccess, Goal};
 
+use self::additions::PlannedCopies;
 pub(crate) use self::adoption::device_in;
 use self::carryover::Carryover;
 pub(crate) use self::charges::live as charges_of;
@@ -39,7 +41,6 @@ pub(crate) use self::foreign_template::without_setting;
 pub(crate) use self::launch_template::{Origin, TemplateVersion};
 pub(crate) use self::live::{LivePool, all};
 use self::nodes::Nodes;
-pub(crate) use self::rebalancing::SUSPENDED_TAG;
 pub(crate) use self::spec::{
     AUTOSCALER_TAG_PREFIX, CustomTemplate, PoolSecurityGroup, PoolSpec, TAGGED_BY_DEFAULT,
     TemplateSource,
@@ -48,10 +49,12 @@ pub(crate) use self::template_data::{BOTTLEROCKET_ROOT, DISK_SIZE, DISK_TYPE};
 use crate::account::Account;
 use crate::clients::eks::node_group::NodeGroup;
 use crate::clients::kubernetes;
+use crate::clients::scaling_additions::Addition;
 
 pub(crate) struct Pools {
     account: Rc<Account>,
     rules: RolloutRules,
+    copies: PlannedCopies,
 }
 
 impl Pools {
@@ -59,6 +62,7 @@ impl Pools {
         Self {
             account: Rc::clone(account),
             rules: RolloutRules::new(file, |pool| &pool.eks.timeouts, goal, None),
+            copies: PlannedCopies::default(),
         }
     }
 
@@ -95,11 +99,27 @@ impl Kind for Pools {
 
     async fn list(&self, wanted: &[(&str, &PoolSpec)]) -> Result<Listing<LivePool>> {
         let specs: Vec<_> = wanted.iter().map(|(_, spec)| *spec).collect();
-        all(&self.account, &specs).await.map(Listing::Complete)
+        let pools = all(&self.account, &specs).await?;
+        self.copies.reset(&pools);
+        Ok(Listing::Complete(pools))
+    }
+
+    async fn preview(
+        &self,
+        spec: &PoolSpec,
+        current: Option<&LivePool>,
+        _: PlannedWrite<'_>,
+    ) -> anyhow::Result<()> {
+        if current.is_none_or(|it| it.group.is_none()) {
+            self.copies.read(&self.account, spec).await?;
+        }
+        Ok(())
     }
 
     fn diff(&self, spec: &PoolSpec, current: Option<&LivePool>, inputs: Inputs<'_>) -> Diff {
-        diff::of(spec, current, inputs)
+        let mut diff = diff::of(spec, current, inputs);
+        self.copies.describe(spec, &mut diff);
+        diff
     }
 
     fn former_name<'a>(&self, spec: &'a PoolSpec) -> Option<&'a str> {
@@ -148,13 +168,12 @@ impl Kind for Pools {
     /// exists.
     async fn delete(&self, pool: &LivePool, job: &Job<'_>) -> Result<()> {
         if let Some(group) = &pool.group {
-            // The new nodes must get a load balancer's traffic before the old ones are drained.
-            for new in job.replacement::<Self>().iter().flat_map(|it| &it.auto_scaling_groups) {
-                for old in &pool.auto_scaling_groups {
-                    new.attach_like(&self.account, old).await?;
-                }
-            }
+            // The new nodes must get a load balancer's traffic before the old ones are drained. They are
+            // idle until then, so a scaling policy would remove them.
+            let new = job.replacement::<Self>();
+            additions::copy(&self.account, pool, new, |it| !it.resizes()).await?;
             self.retire(group, job).await?;
+            additions::copy(&self.account, pool, new, Addition::resizes).await?;
             if self.policy(job.name()).replacement == Replacement::DeleteFirst {
                 Carryover::save(&self.account, group).await?;
             }

@@ -7,13 +7,10 @@ use keelyard_engine::{Inputs, Job, Result};
 use super::live::LivePool;
 use super::spec::PoolSpec;
 use crate::account::Account;
-use crate::clients::auto_scaling::{AutoScalingGroup, REBALANCING};
+use crate::clients::auto_scaling::{AutoScalingGroup, REBALANCING, SUSPENDED_TAG};
 use crate::clients::iam::retry_until_tags_propagate;
 use crate::errors::WithAction;
 use crate::tags::{Retag, TagMap};
-
-/// This tag on an Auto Scaling group tells keelyard's suspension from someone else's, which stays.
-pub(crate) const SUSPENDED_TAG: &str = "keelyard-suspended";
 
 /// The Auto Scaling groups whose rebalancing must be suspended or resumed.
 pub(super) fn to_change<'a>(
@@ -24,9 +21,9 @@ pub(super) fn to_change<'a>(
     let loses_game_ports = loses_game_ports(spec, inputs);
     pool.auto_scaling_groups.iter().filter(move |group| {
         if spec.has_game_servers {
-            group.rebalances
+            group.rebalances()
         } else {
-            group.tags.contains_key(SUSPENDED_TAG) || loses_game_ports && !group.rebalances
+            group.tags.contains_key(SUSPENDED_TAG) || loses_game_ports && !group.rebalances()
         }
     })
 }

@@ -2,6 +2,7 @@
 //!
 //! API reference: <https://docs.aws.amazon.com/autoscaling/ec2/APIReference/Welcome.html>
 
+mod additions;
 mod processes;
 mod termination;
 
@@ -34,6 +35,16 @@ pub(super) fn handle(cloud: &mut Cloud, operation: &str, params: &Value) -> Repl
         "SetDesiredCapacity" => set_desired_capacity(cloud, params),
         "AttachLoadBalancerTargetGroups" => attach(cloud, params, "TargetGroupARNs"),
         "AttachLoadBalancers" => attach(cloud, params, "LoadBalancerNames"),
+        "DescribeLifecycleHooks" => additions::describe(cloud, params, additions::HOOKS),
+        "DescribeNotificationConfigurations" => {
+            additions::describe(cloud, params, additions::NOTIFICATIONS)
+        }
+        "DescribeScheduledActions" => additions::describe(cloud, params, additions::ACTIONS),
+        "DescribePolicies" => additions::describe(cloud, params, additions::POLICIES),
+        "PutLifecycleHook" => additions::put_hook(cloud, params),
+        "PutNotificationConfiguration" => additions::put_notifications(cloud, params),
+        "PutScheduledUpdateGroupAction" => additions::put_action(cloud, params),
+        "PutScalingPolicy" => additions::put_policy(cloud, params),
         "SuspendProcesses" => processes::suspend(cloud, params),
         "ResumeProcesses" => processes::resume(cloud, params),
         "TerminateInstanceInAutoScalingGroup" => termination::terminate(cloud, params),
@@ -72,6 +83,7 @@ pub(super) fn create(
         "launchSpec": launch_spec,
         "subnets": subnets,
         "propagated": propagated,
+        additions::HOOKS: additions::hooks_of_eks(name),
     });
     cloud.put(
         Resource::new(Kind::AutoScalingGroup, name, body).tagged(tags).with_internal(internal),

@@ -12,6 +12,7 @@ mod cluster_changes;
 mod clusters;
 mod control_plane;
 mod fargate;
+mod identity_providers;
 mod insights;
 mod launch_specs;
 mod node_group_changes;
@@ -66,6 +67,8 @@ pub(super) fn handle(cloud: &mut Cloud, operation: &str, params: &Value) -> Repl
         "AssociateAccessPolicy" => access::associate(cloud, params),
         "DisassociateAccessPolicy" => access::disassociate(cloud, params),
         "ListAssociatedAccessPolicies" => access::list_associated(cloud, params),
+        "AssociateIdentityProviderConfig" => identity_providers::associate(cloud, params),
+        "ListIdentityProviderConfigs" => identity_providers::list(cloud, params),
         "CreateFargateProfile" => fargate::create(cloud, params),
         "DescribeFargateProfile" => {
             Ok(json!({"fargateProfile": view(&fargate::named(cloud, params)?)}))

@@ -21,6 +21,8 @@ const ROUTES: &str = "
     POST   /clusters/:name/updates UpdateClusterVersion
     GET    /clusters/:name/updates/:updateId DescribeUpdate
     POST   /clusters/:clusterName/encryption-config/associate AssociateEncryptionConfig
+    GET    /clusters/:clusterName/identity-provider-configs ListIdentityProviderConfigs
+    POST   /clusters/:clusterName/identity-provider-configs/associate AssociateIdentityProviderConfig
     POST   /clusters/:clusterName/insights ListInsights
     GET    /clusters/:clusterName/node-groups ListNodegroups
     POST   /clusters/:clusterName/node-groups CreateNodegroup

@@ -40,6 +40,9 @@ pub(super) fn all(inputs: &Inputs<'_>, cluster: &Value) -> Value {
     let labels = Value::map([("TF_used_by", cluster.clone()), ("TF_used_for", "gke".into())]);
     // Later versions put them on the VMs instead of the Kubernetes nodes.
     let labels = Value::from(inputs.is_before(v(2, 35, 0)).then_some(labels));
+    if labels.is_empty() {
+        inputs.note("node_pools", "lacks the resource labels `tf-used-by` and `tf-used-for` that the module gives the VMs, because they have no setting; an adopted pool keeps them");
+    }
     let has_workload_identity = inputs.get("enable_workload_identity").is("true");
     keyed_by(inputs.get("node_pools").or(default), "node_pool_name", |name, given| {
         inputs.note_unknown_members("node_pools", given, &POOL_ATTRIBUTES);

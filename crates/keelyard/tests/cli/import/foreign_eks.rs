@@ -60,7 +60,7 @@ impl Foreign {
         Self { node_role: account.node_role("nodes"), account }
     }
 
-    fn create(&self, what: &str, mut params: Value) -> Value {
+    pub(super) fn create(&self, what: &str, mut params: Value) -> Value {
         params["clusterName"] = CLUSTER.into();
         self.account.call(&format!("eks:{what}"), params)
     }

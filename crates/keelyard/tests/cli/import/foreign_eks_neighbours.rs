@@ -6,7 +6,6 @@ use serde_json::json;
 use super::foreign_eks::{Foreign, adopt};
 use crate::eks::unmanaged::Unmanaged;
 use crate::support::aws::OnAws;
-use crate::support::cloud::APPLY;
 use crate::support::json::text;
 
 fn upgrade(project: &OnAws) {
@@ -76,40 +75,12 @@ fn a_destroy_keeps_the_cluster_security_group_that_a_foreign_rule_refers_to() {
 }
 
 #[test]
-fn a_new_node_group_gets_the_load_balancers_of_the_old_before_that_is_deleted() {
-    const TARGETS: &str =
-        "arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/front/0a";
+fn an_identity_provider_is_named() {
     let foreign = Foreign::new("API");
-    foreign.group("web", &json!({}));
-    let scaling =
-        |group| foreign.project().group(group)["resources"]["autoScalingGroups"][0]["name"].take();
-    for (action, member, name) in [
-        ("autoscaling:AttachLoadBalancerTargetGroups", "TargetGroupARNs", TARGETS),
-        ("autoscaling:AttachLoadBalancers", "LoadBalancerNames", "classic"),
-    ] {
-        foreign
-            .account
-            .call(action, json!({"AutoScalingGroupName": scaling("web"), member: [name]}));
-    }
-    let (project, notes) = foreign.import();
-    assert!(
-        notes.contains(&format!("its attachment to {TARGETS}, its attachment to classic")),
-        "{notes}"
-    );
-    adopt(&project);
-    project.change(
-        "cloudName: web",
-        "cloudName: web\n    capacity: spot\n    rollout: {order: delete-first}",
-    );
-    project.keelyard(APPLY).exits(1, "which `rollout.order: delete-first` would lose");
-    project.change("delete-first", "create-first");
-    project.apply();
-    let all = project.mutations();
-    let last = |action: &str| all.iter().rposition(|it| it.ends_with(action)).unwrap();
-    assert!(last("AttachLoadBalancers") < last("DeleteNodegroup"), "{all:?}");
-    let names = json!({"AutoScalingGroupNames": [scaling("web-2")]});
-    let new = &project.call("autoscaling:DescribeAutoScalingGroups", names)["AutoScalingGroups"][0];
-    assert_eq!([&new["TargetGroupARNs"][0], &new["LoadBalancerNames"][0]], [TARGETS, "classic"]);
+    let oidc = json!({"identityProviderConfigName": "staff", "issuerUrl": "https://login.example.com", "clientId": "k8s"});
+    foreign.create("AssociateIdentityProviderConfig", json!({"oidc": oidc}));
+    let (_, notes) = foreign.import();
+    assert!(notes.contains("the OIDC identity provider staff"), "{notes}");
 }
 
 #[test]

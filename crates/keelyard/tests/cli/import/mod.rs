@@ -9,6 +9,7 @@ mod command;
 mod eksctl;
 mod foreign_eks;
 mod foreign_eks_neighbours;
+mod foreign_scaling_groups;
 #[cfg(target_os = "linux")]
 mod limits;
 mod round_trip_eks;
