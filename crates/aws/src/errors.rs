@@ -228,6 +228,15 @@ pub(crate) fn is_denial(failure: &Failure) -> bool {
     matches!(failure, Failure::Fatal(error) if error.to_string().starts_with(DENIED))
 }
 
+/// An emulator of AWS may lack a whole feature. It then has no resources of that feature to list.
+pub(crate) fn empty_if_unimplemented<T: Default>(
+    listing: Result<T, CallError>,
+) -> Result<T, CallError> {
+    listing.or_else(
+        |error| if error.code() == "NotImplemented" { Ok(T::default()) } else { Err(error) },
+    )
+}
+
 /// Unwraps a field that the SDK declares optional, but that every response carries.
 pub(crate) fn required<T>(value: Option<T>, name: &str) -> Result<T, Failure> {
     value.ok_or_else(|| anyhow!("AWS's response has no {name}").into())

@@ -10,7 +10,7 @@ use keelyard_engine::Result;
 
 use super::auto_scaling::{AutoScalingGroup, REBALANCING, SUSPENDED_TAG};
 use crate::account::Account;
-use crate::errors::WithAction;
+use crate::errors::{WithAction, empty_if_unimplemented};
 
 /// EKS gives every node group's Auto Scaling group these lifecycle hooks.
 const HOOKS_OF_EKS: [&str; 2] = ["Launch-LC-Hook", "Terminate-LC-Hook"];
@@ -165,8 +165,8 @@ impl fmt::Display for Addition {
 
 async fn hooks(account: &Account, group: &str) -> Result<Vec<Addition>> {
     let request = account.auto_scaling.describe_lifecycle_hooks().auto_scaling_group_name(group);
-    let reply = request.send().await.action("autoscaling:DescribeLifecycleHooks")?;
-    let mut hooks = reply.lifecycle_hooks.unwrap_or_default();
+    let hooks = request.send().await.map(|it| it.lifecycle_hooks.unwrap_or_default());
+    let mut hooks = empty_if_unimplemented(hooks.action("autoscaling:DescribeLifecycleHooks"))?;
     hooks.retain(|it| it.lifecycle_hook_name().is_some_and(|name| !HOOKS_OF_EKS.contains(&name)));
     Ok(hooks.into_iter().map(|it| Addition::LifecycleHook(it.into())).collect())
 }
@@ -176,7 +176,8 @@ async fn notifications(account: &Account, group: &str) -> Result<Vec<Addition>> 
     let pages = request.auto_scaling_group_names(group).into_paginator();
     let all = pages.items().send().try_collect().await;
     let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-    for it in all.action("autoscaling:DescribeNotificationConfigurations")? {
+    for it in empty_if_unimplemented(all.action("autoscaling:DescribeNotificationConfigurations"))?
+    {
         by_topic.entry(it.topic_arn.unwrap_or_default()).or_default().extend(it.notification_type);
     }
     Ok(by_topic
@@ -188,13 +189,13 @@ async fn notifications(account: &Account, group: &str) -> Result<Vec<Addition>> 
 async fn scheduled_actions(account: &Account, group: &str) -> Result<Vec<Addition>> {
     let request = account.auto_scaling.describe_scheduled_actions().auto_scaling_group_name(group);
     let all = request.into_paginator().items().send().try_collect().await;
-    let all = all.action("autoscaling:DescribeScheduledActions")?;
+    let all = empty_if_unimplemented(all.action("autoscaling:DescribeScheduledActions"))?;
     Ok(all.into_iter().map(|it| Addition::ScheduledAction(it.into())).collect())
 }
 
 async fn policies(account: &Account, group: &str) -> Result<Vec<Addition>> {
     let request = account.auto_scaling.describe_policies().auto_scaling_group_name(group);
     let all = request.into_paginator().items().send().try_collect().await;
-    let all = all.action("autoscaling:DescribePolicies")?;
+    let all = empty_if_unimplemented(all.action("autoscaling:DescribePolicies"))?;
     Ok(all.into_iter().map(|it| Addition::ScalingPolicy(it.into())).collect())
 }

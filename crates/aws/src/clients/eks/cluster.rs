@@ -12,7 +12,7 @@ use keelyard_engine::{Job, Result};
 
 use super::waiting::poll_resource;
 use crate::account::Account;
-use crate::errors::{IfFound, WithAction, required};
+use crate::errors::{IfFound, WithAction, empty_if_unimplemented, required};
 use crate::tags::TagMap;
 
 /// The CIDR block of a public endpoint that is open to everyone.
@@ -131,7 +131,8 @@ impl LiveCluster {
     pub(crate) async fn identity_providers(&self, account: &Account) -> Result<Vec<String>> {
         let request = account.eks.list_identity_provider_configs().cluster_name(&self.name);
         let all = request.into_paginator().items().send().try_collect().await;
-        Ok(all.action("eks:ListIdentityProviderConfigs")?.into_iter().map(|it| it.name).collect())
+        let all = empty_if_unimplemented(all.action("eks:ListIdentityProviderConfigs"))?;
+        Ok(all.into_iter().map(|it| it.name).collect())
     }
 
     pub(crate) fn is_running(&self) -> bool {

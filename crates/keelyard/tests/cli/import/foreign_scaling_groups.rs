@@ -2,6 +2,7 @@
 //! replacement.
 
 use json_patch::merge;
+use keelyard_fakes::{Fault, Verdict};
 use serde_json::{Value, json};
 
 use super::foreign_eks::{Foreign, adopt};
@@ -139,4 +140,20 @@ fn a_pool_is_not_replaced_if_a_scaling_policy_would_stop_working() {
         project.change("cloudName: web", "cloudName: web\n    labels: {in: place}");
         project.apply();
     }
+}
+
+#[test]
+fn a_pool_is_not_replaced_if_its_additions_cannot_be_read() {
+    const READ: &str = "autoscaling:DescribeScheduledActions";
+    let (project, _) = adopted_with([]);
+    project.change("\"1.33\"", "\"1.34\"");
+    project.stops_when_denied(READ, READ);
+    assert_eq!(project.groups(), ["web"]);
+    // An emulator that lacks the feature has nothing to lose.
+    project.cloud.intercept(|call| match &*call.action {
+        READ => Verdict::Refuse(Fault::new(501, "NotImplemented", "not modelled")),
+        _ => Verdict::Proceed,
+    });
+    project.apply();
+    assert_eq!(project.groups(), ["web-2"]);
 }
