@@ -4,6 +4,7 @@ use aws_sdk_autoscaling::types::{Filter, LaunchTemplate, Tag};
 use keelyard_engine::Result;
 use keelyard_engine::waiting::read_concurrently;
 
+use super::scaling_attributes::Attribute;
 use crate::account::Account;
 use crate::errors::WithAction;
 use crate::tags::{self, Retag, TagMap};
@@ -26,6 +27,7 @@ pub(crate) struct AutoScalingGroup {
     pub(crate) target_groups: Vec<String>,
     /// The names of the Classic Load Balancers with which the group registers its instances.
     pub(crate) load_balancers: Vec<String>,
+    pub(crate) changed_attributes: Vec<Attribute>,
 }
 
 impl AutoScalingGroup {
@@ -61,6 +63,7 @@ impl AutoScalingGroup {
                     .iter()
                     .filter_map(|it| it.process_name.clone())
                     .collect(),
+                changed_attributes: Attribute::changed_in(&group),
                 target_groups: group.target_group_arns.unwrap_or_default(),
                 load_balancers: group.load_balancer_names.unwrap_or_default(),
                 name: group.auto_scaling_group_name?,

@@ -8,3 +8,4 @@ pub(crate) mod eks;
 pub(crate) mod iam;
 pub(crate) mod kubernetes;
 pub(crate) mod scaling_additions;
+pub(crate) mod scaling_attributes;

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use keelyard_engine::Result;
 
 use super::auto_scaling::{AutoScalingGroup, REBALANCING, SUSPENDED_TAG};
+use super::scaling_attributes::Attribute;
 use crate::account::Account;
 use crate::errors::{WithAction, empty_if_unimplemented};
 
@@ -23,6 +24,7 @@ pub(crate) enum Addition {
     SuspendedProcess(String),
     ScheduledAction(Box<ScheduledUpdateGroupAction>),
     ScalingPolicy(Box<ScalingPolicy>),
+    Attribute(Attribute),
 }
 
 impl Addition {
@@ -41,14 +43,20 @@ impl Addition {
             all.extend(group.target_groups.iter().cloned().map(Self::TargetGroup));
             all.extend(group.load_balancers.iter().cloned().map(Self::ClassicLoadBalancer));
             all.extend(suspended.cloned().map(Self::SuspendedProcess));
+            all.extend(group.changed_attributes.iter().cloned().map(Self::Attribute));
             all.extend([hooks, notifications, actions, policies].into_iter().flatten());
         }
         Ok(all)
     }
 
-    /// Whether this can change the number of a group's instances.
-    pub(crate) fn resizes(&self) -> bool {
-        matches!(self, Self::ScheduledAction(_) | Self::ScalingPolicy(_))
+    /// Whether this can terminate instances that run no pods yet.
+    pub(crate) fn removes_idle_nodes(&self) -> bool {
+        matches!(
+            self,
+            Self::ScheduledAction(_)
+                | Self::ScalingPolicy(_)
+                | Self::Attribute(Attribute::HealthChecks { .. })
+        )
     }
 
     /// Why a copy would not work on another group, as a phrase that follows the addition.
@@ -73,10 +81,11 @@ impl Addition {
         has_custom_metric.then(|| "whose custom metric may measure the old group".to_owned())
     }
 
-    /// Adds a copy to the Auto Scaling group `group`. A second call does no harm.
-    pub(crate) async fn copy_to(self, account: &Account, group: &str) -> Result<()> {
-        let client = &account.auto_scaling;
+    /// Adds a copy to `target`. A second call does no harm.
+    pub(crate) async fn copy_to(self, account: &Account, target: &AutoScalingGroup) -> Result<()> {
+        let (client, group) = (&account.auto_scaling, &target.name);
         match self {
+            Self::Attribute(attribute) => attribute.set_on(account, target).await?,
             Self::TargetGroup(arn) => {
                 let request = client.attach_load_balancer_target_groups();
                 let request = request.auto_scaling_group_name(group).target_group_arns(arn);
@@ -151,6 +160,7 @@ impl Addition {
 impl fmt::Display for Addition {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (kind, name) = match self {
+            Self::Attribute(attribute) => return attribute.fmt(formatter),
             Self::TargetGroup(arn) => ("target group", Some(&**arn)),
             Self::ClassicLoadBalancer(name) => ("load balancer", Some(&**name)),
             Self::LifecycleHook(hook) => ("lifecycle hook", hook.lifecycle_hook_name()),

@@ -97,7 +97,7 @@ pub(super) async fn copy(
             return Err(anyhow!(reason).into());
         }
         for addition in additions.into_iter().filter(&wanted) {
-            addition.copy_to(account, &group.name).await?;
+            addition.copy_to(account, group).await?;
         }
     }
     Ok(())

@@ -171,9 +171,9 @@ impl Kind for Pools {
             // The new nodes must get a load balancer's traffic before the old ones are drained. They are
             // idle until then, so a scaling policy would remove them.
             let new = job.replacement::<Self>();
-            additions::copy(&self.account, pool, new, |it| !it.resizes()).await?;
+            additions::copy(&self.account, pool, new, |it| !it.removes_idle_nodes()).await?;
             self.retire(group, job).await?;
-            additions::copy(&self.account, pool, new, Addition::resizes).await?;
+            additions::copy(&self.account, pool, new, Addition::removes_idle_nodes).await?;
             if self.policy(job.name()).replacement == Replacement::DeleteFirst {
                 Carryover::save(&self.account, group).await?;
             }

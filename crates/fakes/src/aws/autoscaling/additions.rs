@@ -1,5 +1,5 @@
-//! Lifecycle hooks, notifications, scheduled actions and scaling policies. The fake stores them with
-//! their group, and never runs them.
+//! Lifecycle hooks, notifications, scheduled actions, scaling policies and edited attributes. The
+//! fake stores them with their group, and they have no effect.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -93,6 +93,31 @@ pub(super) fn put_policy(cloud: &mut Cloud, params: &Value) -> Reply {
         Fault::invalid("Only a policy of the type StepScaling takes StepAdjustments")
     );
     replace(cloud, params, POLICIES, "PolicyName", [policy])
+}
+
+pub(super) fn update_group(cloud: &mut Cloud, params: &Value) -> Reply {
+    let mut group = find(cloud, params.required("AutoScalingGroupName")?)?;
+    ensure!(
+        !["MinSize", "MaxSize", "DesiredCapacity"].iter().any(|it| params.has(it)),
+        Fault::unimplemented("resizing a group with UpdateAutoScalingGroup")
+    );
+    merge(&mut group.body, params);
+    cloud.put(group);
+    Ok(json!({}))
+}
+
+pub(super) fn protect_instances(cloud: &mut Cloud, params: &Value) -> Reply {
+    let mut group = find(cloud, params.required("AutoScalingGroupName")?)?;
+    let ids = params.texts("InstanceIds");
+    ensure!((1..=50).contains(&ids.len()), Fault::invalid("InstanceIds takes from 1 to 50 items"));
+    for id in ids {
+        let mut members = group.body["Instances"].as_array_mut().into_iter().flatten();
+        let member = (members.find(|it| it["InstanceId"] == id))
+            .ok_or_else(|| Fault::invalid(format!("The instance {id} is not part of the group")))?;
+        member["ProtectedFromScaleIn"] = params.is_set("ProtectedFromScaleIn").into();
+    }
+    cloud.put(group);
+    Ok(json!({}))
 }
 
 /// Puts `items` in place of those members of the group's `list` that have the request's `key`.

@@ -45,6 +45,8 @@ pub(super) fn handle(cloud: &mut Cloud, operation: &str, params: &Value) -> Repl
         "PutNotificationConfiguration" => additions::put_notifications(cloud, params),
         "PutScheduledUpdateGroupAction" => additions::put_action(cloud, params),
         "PutScalingPolicy" => additions::put_policy(cloud, params),
+        "UpdateAutoScalingGroup" => additions::update_group(cloud, params),
+        "SetInstanceProtection" => additions::protect_instances(cloud, params),
         "SuspendProcesses" => processes::suspend(cloud, params),
         "ResumeProcesses" => processes::resume(cloud, params),
         "TerminateInstanceInAutoScalingGroup" => termination::terminate(cloud, params),

@@ -157,3 +157,26 @@ fn a_pool_is_not_replaced_if_its_additions_cannot_be_read() {
     project.apply();
     assert_eq!(project.groups(), ["web-2"]);
 }
+
+#[test]
+fn a_new_node_group_gets_the_edited_attributes_of_the_old() {
+    let edits = json!({
+        "NewInstancesProtectedFromScaleIn": "true", "TerminationPolicies": ["NewestInstance", "Default"],
+        "MaxInstanceLifetime": "86400", "DefaultInstanceWarmup": "0",
+        "HealthCheckType": "ELB", "HealthCheckGracePeriod": "600",
+    });
+    let (project, notes) = adopted_with([("UpdateAutoScalingGroup", edits.clone())]);
+    let named = "the scale-in protection, the termination policies, the maximum instance lifetime, \
+                 the default instance warmup, the health checks";
+    assert!(notes.contains(named), "{notes}");
+    project.change("\"1.33\"", "\"1.34\"");
+    project.apply();
+    let described = call(&project, "web-2", "DescribeAutoScalingGroups", json!({}));
+    let new = &described["AutoScalingGroups"][0];
+    for (name, value) in edits.as_object().unwrap() {
+        assert_eq!(&new[name], value, "{name}");
+    }
+    let protected =
+        new["Instances"].as_array().unwrap().iter().map(|it| &it["ProtectedFromScaleIn"]);
+    assert_eq!(protected.collect::<Vec<_>>(), [true, true]);
+}
